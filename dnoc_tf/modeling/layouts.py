@@ -5,7 +5,6 @@ on a CPU. `Padded` keeps every shape static, which cuDNN and TPUs need.
 """
 
 import abc
-from collections.abc import Callable
 
 import keras
 import tensorflow as tf
@@ -15,23 +14,26 @@ State = tuple[tf.Tensor, tf.Tensor]
 
 
 def lstm_step(gates: tf.Tensor, cell: tf.Tensor) -> State:
-    """Eq. 2, from the gates' pre-activations in Keras's order."""
-    write, forget, candidate, output = tf.split(gates, 4, axis=-1)
+    """Eq. 2, from the gates' pre-activations in Keras's order. They may be `widened`."""
+    write, forget, candidate, output, _ = tf.split(gates, [cell.shape[-1]] * 4 + [-1], axis=-1)
     cell = tf.sigmoid(forget) * cell + tf.sigmoid(write) * tf.tanh(candidate)
     return tf.sigmoid(output) * tf.tanh(cell), cell
 
 
-def times(kernel: tf.Tensor) -> Callable[[tf.Tensor], tf.Tensor]:
-    """`x @ kernel`, for a kernel that many steps use.
+def widened(gates: tf.Tensor) -> tf.Tensor:
+    """A kernel, bias or table of the gates, with a few spare columns if that is faster.
 
     Rows whose length is a large power of two all fall into the same lines of a CPU's cache, which
-    halves the speed of a product with few rows of `x`. A few more columns avoid that.
+    can halve the speed of a product.
     """
-    width = kernel.shape[1]
-    if width % 2048:
-        return lambda x: x @ kernel
-    wider = tf.pad(kernel, [[0, 0], [0, 16]])
-    return lambda x: (x @ wider)[:, :width]
+    if gates.shape[-1] % 2048:
+        return tf.convert_to_tensor(gates)
+    return tf.pad(gates, [[0, 0]] * (len(gates.shape) - 1) + [[0, 16]])
+
+
+def _first_rows(x: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """`x[:count]`, with a gradient that is several times as fast as a slice's."""
+    return tf.split(x, [count, -1])[0]
 
 
 class Layout(abc.ABC):
@@ -110,7 +112,7 @@ class Packed(Layout):
         return tf.cast(tf.where(wanted)[:, 0], tf.int32)
 
     def run(self, lstm: keras.layers.LSTM, x: tf.Tensor, state: State) -> tf.Tensor:
-        kernel, recurrent, bias = (tf.cast(weight, x.dtype) for weight in lstm.cell.weights)
+        kernel, recurrent, bias = (widened(tf.cast(w, x.dtype)) for w in lstm.cell.weights)
         h, c = (tf.gather(part, self._order) for part in state)
         # The input's share of the gates is one product for all steps.
         return self._recur(tf.nn.bias_add(x @ kernel, bias), h, c, recurrent)
@@ -122,14 +124,14 @@ class Packed(Layout):
         def recur(
             gates: tf.Tensor, first_h: tf.Tensor, first_c: tf.Tensor, kernel: tf.Tensor
         ) -> tuple[tf.Tensor, object]:
-            before, after, recurrent = [], [], times(kernel)
+            before, after = [], []
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch([gates, first_h, first_c])
                 h, c = first_h, first_c
                 for step in tf.split(gates, self._sizes, num=self.steps):
                     going = tf.shape(step)[0]
-                    before.append(h[:going])
-                    h, c = lstm_step(step + recurrent(before[-1]), c[:going])
+                    before.append(_first_rows(h, going))
+                    h, c = lstm_step(step + before[-1] @ kernel, _first_rows(c, going))
                     after.append(h)
                 outputs = tf.concat(after, 0)
 

@@ -19,7 +19,7 @@ from dnoc_tf.modeling.caption_model import (
 )
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.greedy_search import greedy_search
-from dnoc_tf.modeling.layouts import Layout, State, lstm_step, times
+from dnoc_tf.modeling.layouts import Layout, State, lstm_step, widened
 from dnoc_tf.modeling.sequence_model import Lstm, SequenceModel
 from dnoc_tf.text.vocabulary import (
     EOS_ID,
@@ -82,10 +82,10 @@ class GreedyDescriber(Describer):
 
     def __init__(self, model: Lrcn) -> None:
         self.model = model
-        self.input_gates = tf.Variable(model.sequence_model.input_gates(), trainable=False)
+        self.input_gates = tf.Variable(widened(model.sequence_model.input_gates()), trainable=False)
 
     def refresh(self) -> None:
-        self.input_gates.assign(self.model.sequence_model.input_gates())
+        self.input_gates.assign(widened(self.model.sequence_model.input_gates()))
 
     def search(self, feature: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the words [B, T] and the states that emitted them, [B, T, H]."""
@@ -93,10 +93,10 @@ class GreedyDescriber(Describer):
         never = tf.one_hot(self.model.never_written, network.vocabulary_size, IMPOSSIBLE, 0.0)
         bias = network.output_layer.bias + tf.reduce_sum(never, 0)
         kernel = tf.convert_to_tensor(network.output_layer.kernel)
-        recurrent = times(tf.convert_to_tensor(network.lstm.cell.recurrent_kernel))
+        recurrent = widened(network.lstm.cell.recurrent_kernel)
 
         def step(last: tf.Tensor, state: State) -> tuple[tf.Tensor, tf.Tensor, State]:
-            h, c = lstm_step(tf.gather(self.input_gates, last) + recurrent(state[0]), state[1])
+            h, c = lstm_step(tf.gather(self.input_gates, last) + state[0] @ recurrent, state[1])
             return tf.nn.bias_add(h @ kernel, bias), h, (h, c)
 
         return greedy_search(
