@@ -28,7 +28,16 @@ class Dropout:
             return tf.zeros(shape, tf.bool)
         self._uses += 1
         seed = tf.cast(self.seed, tf.int64) + [self._uses << 40, 0]
+        if probability == 0.5:
+            return _coins(shape, seed)
         return tf.random.stateless_uniform(shape, seed) < probability
+
+
+def _coins(shape: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """Even chances, as the signs of random bytes: a quarter of the numbers to draw."""
+    count = tf.reduce_prod(shape)
+    numbers = tf.random.stateless_uniform([(count + 3) // 4], seed, None, None, tf.int32)
+    return tf.reshape(tf.reshape(tf.bitcast(numbers, tf.int8), [-1])[:count] < 0, shape)
 
 
 NO_DROPOUT = Dropout()

@@ -9,6 +9,8 @@ import abc
 import keras
 import tensorflow as tf
 
+from dnoc_tf.modeling.products import first_rows, widened
+
 State = tuple[tf.Tensor, tf.Tensor]
 """An LSTM's `(h, c)`."""
 
@@ -18,22 +20,6 @@ def lstm_step(gates: tf.Tensor, cell: tf.Tensor) -> State:
     write, forget, candidate, output, _ = tf.split(gates, [cell.shape[-1]] * 4 + [-1], axis=-1)
     cell = tf.sigmoid(forget) * cell + tf.sigmoid(write) * tf.tanh(candidate)
     return tf.sigmoid(output) * tf.tanh(cell), cell
-
-
-def widened(gates: tf.Tensor) -> tf.Tensor:
-    """A kernel, bias or table of the gates, with a few spare columns if that is faster.
-
-    Rows whose length is a large power of two all fall into the same lines of a CPU's cache, which
-    can halve the speed of a product.
-    """
-    if gates.shape[-1] % 2048:
-        return tf.convert_to_tensor(gates)
-    return tf.pad(gates, [[0, 0]] * (len(gates.shape) - 1) + [[0, 16]])
-
-
-def _first_rows(x: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-    """`x[:count]`, with a gradient that is several times as fast as a slice's."""
-    return tf.split(x, [count, -1])[0]
 
 
 class Layout(abc.ABC):
@@ -130,8 +116,8 @@ class Packed(Layout):
                 h, c = first_h, first_c
                 for step in tf.split(gates, self._sizes, num=self.steps):
                     going = tf.shape(step)[0]
-                    before.append(_first_rows(h, going))
-                    h, c = lstm_step(step + before[-1] @ kernel, _first_rows(c, going))
+                    before.append(first_rows(h, going))
+                    h, c = lstm_step(step + before[-1] @ kernel, first_rows(c, going))
                     after.append(h)
                 outputs = tf.concat(after, 0)
 

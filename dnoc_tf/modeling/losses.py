@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+_UNDERFLOW = 1e-30
+
 
 class Losses(NamedTuple):
     """One device's share of a step's losses, and of the counts behind the memory's accuracy."""
@@ -68,18 +70,28 @@ def _cross_entropy(
     @tf.custom_gradient
     def total(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
         probabilities = tf.nn.softmax(logits)
-        normaliser = tf.reduce_max(logits, 1) - tf.math.log(tf.reduce_max(probabilities, 1))
-        losses = normaliser - (1 - smoothing) * tf.gather_nd(logits, places)
+        logit, probability = tf.gather_nd(logits, places), tf.gather_nd(probabilities, places)
+        normaliser = tf.cond(
+            tf.reduce_all(probability > _UNDERFLOW),
+            lambda: logit - tf.math.log(probability),
+            lambda: tf.reduce_logsumexp(logits, 1),
+        )
+        losses = normaliser - (1 - smoothing) * logit
         if smoothing:
             losses -= smoothing * tf.reduce_mean(logits, 1)
 
         def gradient(upstream: tf.Tensor) -> tf.Tensor:
             scale = upstream * weights
             excess = probabilities - smoothing / logits.shape[1] if smoothing else probabilities
-            return tf.tensor_scatter_nd_sub(
-                excess * scale[:, None], places, (1 - smoothing) * scale
-            )
+            return _add_at(excess * scale[:, None], places, (smoothing - 1) * scale)
 
         return tf.reduce_sum(weights * losses), gradient
 
     return total(tf.cast(logits, tf.float32))
+
+
+def _add_at(x: tf.Tensor, places: tf.Tensor, amounts: tf.Tensor) -> tf.Tensor:
+    """The usual op copies `x` on a CPU. The other does not, but a TPU's compiler lacks it."""
+    if tf.distribute.has_strategy():
+        return tf.tensor_scatter_nd_add(x, places, amounts)
+    return tf.raw_ops.ScatterNdNonAliasingAdd(input=x, indices=places, updates=amounts)

@@ -19,7 +19,8 @@ from dnoc_tf.modeling.caption_model import (
 )
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.greedy_search import greedy_search
-from dnoc_tf.modeling.layouts import Layout, State, lstm_step, widened
+from dnoc_tf.modeling.layouts import Layout, State, lstm_step
+from dnoc_tf.modeling.products import widened
 from dnoc_tf.modeling.sequence_model import Lstm, SequenceModel
 from dnoc_tf.text.vocabulary import (
     EOS_ID,

@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.modeling import products
 from dnoc_tf.modeling.dropout import NO_DROPOUT, Dropout
 from dnoc_tf.modeling.layers import dense, embedding
 from dnoc_tf.modeling.layouts import Layout, State
@@ -77,7 +78,7 @@ class SequenceModel(keras.layers.Layer):
 
     def initial_state(self, feature: tf.Tensor) -> State:
         """One linear map of the image, [B, F], is both h and c."""
-        state = self.image(feature * self.feature_scale)
+        state = products.few_rows(self.image, feature * self.feature_scale)
         return state, state
 
     def states(

@@ -80,6 +80,8 @@ class Optimizer(tf.Module):
         count = tf.cast(self.step + 1, tf.float32)
         rate, limit = self.learning_rate(), float(self._settings.clip_norm)
         decay = tf.minimum(float(self._settings.average_decay), (1 + count) / (10 + count))
+        if limit:
+            gradients = _clipped(gradients, norm, limit)
         for name, gradient in gradients.items():
             weight, average = self.weights[name], self.average[name]
             tf.raw_ops.ResourceApplyAdam(
@@ -92,12 +94,23 @@ class Optimizer(tf.Module):
                 beta1=_BETA_1,
                 beta2=_BETA_2,
                 epsilon=_EPSILON,
-                grad=gradient * (limit / tf.maximum(norm, limit)) if limit else gradient,
+                grad=gradient,
             )
             tf.raw_ops.ResourceApplyGradientDescent(
                 var=average.handle, alpha=1 - decay, delta=average - weight
             )
         return tf.no_op()
+
+
+def _clipped(
+    gradients: Mapping[str, tf.Tensor], norm: tf.Tensor, limit: float
+) -> Mapping[str, tf.Tensor]:
+    """Most steps are within the limit, and are spared a pass over every gradient."""
+    return tf.cond(
+        norm <= limit,
+        lambda: gradients,
+        lambda: {name: gradient * (limit / norm) for name, gradient in gradients.items()},
+    )
 
 
 def _like(value: tf.Tensor) -> tf.Variable:

@@ -8,6 +8,10 @@ from keras.src.backend.tensorflow import rnn
 from dnoc_tf.modeling.dnoc import Dnoc
 from dnoc_tf.modeling.layouts import Packed, Padded
 from dnoc_tf.modeling.plus.model import DnocPlus
+from dnoc_tf.modeling.sequence_model import SequenceModel
+from dnoc_tf.training.distribution import Tpu
+from dnoc_tf.training.experiment import Machine, Training
+from dnoc_tf.training.loop import make_trainer
 from tests.builders import batch_of, describe, favour, model_of, scene_of
 from tools.benchmarks.plain import PlainDnoc
 
@@ -50,6 +54,25 @@ def test_captions_are_the_plain_models(units):
     fast, plain = (describe(model, scene) for model in models)
     assert fast == plain
     assert len({len(caption.text.split()) for caption in fast}) > 2
+
+
+def test_the_papers_width_starts_from_the_image_as_keras_would():
+    network = SequenceModel(9, 5, 1024)
+    network.image.bias.assign(tf.random.normal([1024]))
+    feature = tf.random.normal([3, 5])
+    np.testing.assert_allclose(network.initial_state(feature)[0], network.image(feature), atol=1e-5)
+
+
+@pytest.mark.parametrize("recipe", [Dnoc, DnocPlus])
+def test_the_padded_step_compiles_with_xla_as_a_tpu_needs(recipe):
+    model, strategy = model_of(recipe), tf.distribute.OneDeviceStrategy("CPU")
+    with strategy.scope():
+        trainer, optimizer = make_trainer(model, Training(recipe=recipe), Machine(Tpu()), 1)
+    step = tf.function(trainer._replica_step, jit_compile=True)
+    assert np.isfinite(strategy.run(step, (batch_of(model),))).all()
+    assert any(
+        (w.numpy() != model.named_weights()[n].numpy()).any() for n, w in optimizer.weights.items()
+    )
 
 
 @pytest.mark.parametrize("recipe", [Dnoc, DnocPlus])

@@ -6,9 +6,10 @@ from dnoc_tf.modeling import losses
 from dnoc_tf.modeling.dropout import Dropout
 
 
+@pytest.mark.parametrize("spread", [2, 200])  # At 200, true words' probabilities underflow.
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_the_cross_entropy_and_its_gradient_are_tensorflows(smoothing):
-    logits = tf.constant(np.random.default_rng(0).normal(0, 40, (4, 7)), tf.float32)
+def test_the_cross_entropy_and_its_gradient_are_tensorflows(smoothing, spread):
+    logits = tf.constant(np.random.default_rng(0).normal(0, spread, (4, 7)), tf.float32)
     words, weights = tf.constant([3, 0, 6, 1]), tf.constant([0.5, 0.0, 0.2, 0.3])
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(logits)
@@ -25,9 +26,11 @@ def test_memory_accuracy_counts_placeholder_steps_only():
     assert (float(found.right_reads), float(found.reads)) == (1, 2)
 
 
-def test_dropout_keeps_the_mean_and_repeats_only_with_its_seed():
-    ones, drop = tf.ones([20_000]), Dropout(0.25, tf.constant([1, 2]))
+@pytest.mark.parametrize("rate", [0.25, 0.5])
+def test_dropout_keeps_the_mean_and_repeats_only_with_its_seed(rate):
+    ones, drop = tf.ones([7, 5001]), Dropout(rate, tf.constant([1, 2]))
     first, second = drop(ones).numpy(), drop(ones).numpy()
-    assert (first.mean(), (first == 0).mean()) == pytest.approx((1, 0.25), abs=0.02)
+    assert (first.mean(), (first == 0).mean()) == pytest.approx((1, rate), abs=0.02)
+    assert abs(np.corrcoef(first.flat[1:], first.flat[:-1])[0, 1]) < 0.02
     assert (first != second).any()
-    assert (first == Dropout(0.25, tf.constant([1, 2]))(ones).numpy()).all()
+    assert (first == Dropout(rate, tf.constant([1, 2]))(ones).numpy()).all()

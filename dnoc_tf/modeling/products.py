@@ -1,0 +1,26 @@
+"""Matrix products in the forms that a CPU does fastest. No result depends on the form."""
+
+import keras
+import tensorflow as tf
+
+
+def widened(matrix: tf.Tensor, if_multiple_of: int = 2048) -> tf.Tensor:
+    """A kernel, bias or table with a few spare columns of zeros, if that is faster.
+
+    Rows whose length is a large power of two all fall into the same lines of a CPU's cache, which
+    can halve the speed of a product.
+    """
+    if matrix.shape[-1] % if_multiple_of:
+        return tf.convert_to_tensor(matrix)
+    return tf.pad(matrix, [[0, 0]] * (len(matrix.shape) - 1) + [[0, 16]])
+
+
+def first_rows(x: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """`x[:count]`, with a gradient that is several times as fast as a slice's."""
+    return tf.split(x, [count, -1])[0]
+
+
+def few_rows(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
+    """A linear layer, on few rows of many numbers."""
+    x, kernel, bias = (tf.cast(part, layer.compute_dtype) for part in (x, *layer.weights))
+    return tf.nn.bias_add((x @ widened(kernel, 1024))[:, : layer.units], bias)
