@@ -9,7 +9,7 @@ import abc
 import keras
 import tensorflow as tf
 
-from dnoc_tf.modeling.products import first_rows, widened
+from dnoc_tf.modeling.products import first_rows, times, widened
 
 State = tuple[tf.Tensor, tf.Tensor]
 """An LSTM's `(h, c)`."""
@@ -110,14 +110,14 @@ class Packed(Layout):
         def recur(
             gates: tf.Tensor, first_h: tf.Tensor, first_c: tf.Tensor, kernel: tf.Tensor
         ) -> tuple[tf.Tensor, object]:
-            before, after = [], []
+            before, after, recurrent = [], [], times(kernel)
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch([gates, first_h, first_c])
                 h, c = first_h, first_c
                 for step in tf.split(gates, self._sizes, num=self.steps):
                     going = tf.shape(step)[0]
                     before.append(first_rows(h, going))
-                    h, c = lstm_step(step + before[-1] @ kernel, first_rows(c, going))
+                    h, c = lstm_step(step + recurrent(before[-1]), first_rows(c, going))
                     after.append(h)
                 outputs = tf.concat(after, 0)
 

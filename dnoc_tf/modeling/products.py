@@ -1,5 +1,7 @@
 """Matrix products in the forms that a CPU does fastest. No result depends on the form."""
 
+from collections.abc import Callable
+
 import keras
 import tensorflow as tf
 
@@ -13,6 +15,20 @@ def widened(matrix: tf.Tensor, if_multiple_of: int = 2048) -> tf.Tensor:
     if matrix.shape[-1] % if_multiple_of:
         return tf.convert_to_tensor(matrix)
     return tf.pad(matrix, [[0, 0]] * (len(matrix.shape) - 1) + [[0, 16]])
+
+
+def times(kernel: tf.Tensor) -> Callable[[tf.Tensor], tf.Tensor]:
+    """`x @ kernel` for many steps, which transposes the kernel only once for their gradients.
+
+    The kernel's own gradient is left to the caller.
+    """
+    transposed = widened(tf.transpose(kernel), 1024)
+
+    @tf.custom_gradient
+    def product(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        return x @ kernel, lambda upstream: (upstream @ transposed)[:, : kernel.shape[0]]
+
+    return product
 
 
 def first_rows(x: tf.Tensor, count: tf.Tensor) -> tf.Tensor:

@@ -35,13 +35,6 @@ class Trainer(orbit.StandardTrainer):
         self._seed = seed
         self._sums = tf.Variable(tf.zeros(len(_SUMS)), trainable=False)
         self._started = 0.0
-        # On a CPU each product wants all cores, and two ops at once only get in each other's way.
-        alone = not (tf.distribute.has_strategy() or tf.config.get_visible_devices("GPU"))
-        self._executor = "SINGLE_THREADED_EXECUTOR" if alone else None
-
-    def train(self, num_steps: tf.Tensor) -> dict[str, Any]:
-        with tf.experimental.function_executor_type(self._executor):
-            return dict(super().train(num_steps))
 
     def train_loop_begin(self) -> None:
         self._sums.assign(tf.zeros(len(_SUMS)))
