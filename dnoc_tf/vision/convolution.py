@@ -1,8 +1,7 @@
 """Frozen convolutions, written as the matrix products that a CPU does fastest.
 
 On processors without AVX-512, TensorFlow's oneDNN convolution reaches a third of the speed of its
-matrix product for 3x3 kernels. Every class here gives the result of PyTorch's `Conv2d` with
-`padding=size // 2`, for one image [1, H, W, C].
+matrix product for 3x3 kernels. So a kernel [size, size, C, K] is first put into one of three forms.
 """
 
 import numpy as np
@@ -29,8 +28,30 @@ _OUTPUT = np.array(
 )
 
 
-def frozen(value: np.ndarray) -> tf.Variable:
-    return tf.Variable(np.ascontiguousarray(value, np.float32), trainable=False)
+def as_unfolded(kernel: np.ndarray) -> np.ndarray:
+    """A 3x3 kernel as [9 C, K], for one product with all windows."""
+    return kernel.reshape(-1, kernel.shape[-1])
+
+
+def as_winograd(kernel: np.ndarray) -> np.ndarray:
+    """A 3x3 kernel for stride 1 as [36, C, K], which takes a quarter of the multiplications."""
+    return (np.kron(_KERNEL, _KERNEL) @ kernel.reshape(9, -1)).reshape(36, *kernel.shape[2:])
+
+
+def fastest_form(kernel: np.ndarray, stride: int) -> np.ndarray:
+    """The form of a kernel that is fastest on this machine."""
+    size, _, channels, _ = kernel.shape
+    if size != 3 or tf.config.get_visible_devices("GPU"):
+        return kernel
+    # Winograd's kernel is four times as large, which the widest layers do not repay.
+    return as_winograd(kernel) if stride == 1 and channels <= 256 else as_unfolded(kernel)
+
+
+def convolve(x: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
+    """PyTorch's `Conv2d` with `padding=size // 2`, on one image [1, H, W, C], in any form."""
+    if len(kernel.shape) == 2:
+        return _unfolded(x, kernel, stride)
+    return _winograd(x, kernel) if len(kernel.shape) == 3 else _direct(x, kernel, stride)
 
 
 def _windows(x: tf.Tensor, size: int, stride: int) -> tuple[tf.Tensor, tf.Tensor]:
@@ -43,61 +64,29 @@ def _windows(x: tf.Tensor, size: int, stride: int) -> tuple[tf.Tensor, tf.Tensor
     return tf.reshape(x, [-1, x.shape[-1]]), corners + (inside // size * width + inside % size)
 
 
-class Direct(tf.Module):
-    """TensorFlow's own convolution. `kernel` is [size, size, C, K]."""
-
-    def __init__(self, kernel: np.ndarray, stride: int) -> None:
-        super().__init__()
-        self.kernel = frozen(kernel)
-        self.stride = stride
-
-    def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        pad = self.kernel.shape[0] // 2
-        if pad == 0:
-            x = x if self.stride == 1 else tf.nn.max_pool2d(x, 1, self.stride, "VALID")  # Skips.
-            return tf.nn.conv2d(x, self.kernel, 1, "VALID")
-        return tf.nn.conv2d(x, self.kernel, self.stride, [[0, 0], [pad, pad], [pad, pad], [0, 0]])
+def _direct(x: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
+    pad = kernel.shape[0] // 2
+    if pad == 0:
+        x = x if stride == 1 else tf.nn.max_pool2d(x, 1, stride, "VALID")  # Skips.
+        return tf.nn.conv2d(x, kernel, 1, "VALID")
+    return tf.nn.conv2d(x, kernel, stride, [[0, 0], [pad, pad], [pad, pad], [0, 0]])
 
 
-class Unfolded(tf.Module):
-    """A 3x3 convolution as one product of all windows with the kernel."""
-
-    def __init__(self, kernel: np.ndarray, stride: int) -> None:
-        super().__init__()
-        self.kernel = frozen(kernel.reshape(-1, kernel.shape[-1]))
-        self.stride = stride
-
-    def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        pixels, windows = _windows(x, 3, self.stride)
-        y = tf.reshape(tf.gather(pixels, windows), [-1, self.kernel.shape[0]]) @ self.kernel
-        return tf.reshape(y, [1, tf.shape(windows)[0], tf.shape(windows)[1], y.shape[-1]])
+def _unfolded(x: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
+    pixels, windows = _windows(x, 3, stride)
+    y = tf.reshape(tf.gather(pixels, windows), [-1, kernel.shape[0]]) @ kernel
+    return tf.reshape(y, [1, tf.shape(windows)[0], tf.shape(windows)[1], y.shape[-1]])
 
 
-class Winograd(tf.Module):
-    """A 3x3 convolution at stride 1 on tiles of 4x4, with a quarter of the multiplications."""
-
-    def __init__(self, kernel: np.ndarray) -> None:
-        super().__init__()
-        transformed = np.kron(_KERNEL, _KERNEL) @ kernel.reshape(9, -1)
-        self.kernel = frozen(transformed.reshape(36, *kernel.shape[2:]))
-
-    def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        _, inputs, outputs = self.kernel.shape
-        pixels, windows = _windows(x, 6, 4)
-        tiles = tf.gather(pixels, tf.transpose(tf.reshape(windows, [-1, 36])))
-        tiles = tf.matmul(np.kron(_INPUT, _INPUT), tf.reshape(tiles, [36, -1]))
-        tiles = tf.reshape(tiles, [36, -1, inputs]) @ self.kernel
-        tiles = tf.matmul(np.kron(_OUTPUT, _OUTPUT), tf.reshape(tiles, [36, -1]))
-        down, across = tf.unstack(tf.shape(windows)[:2])
-        rows, columns = tf.range(tf.shape(x)[1])[:, None], tf.range(tf.shape(x)[2])
-        place = ((rows % 4 * 4 + columns % 4) * down + rows // 4) * across + columns // 4
-        return tf.gather(tf.reshape(tiles, [-1, outputs]), place[None])
-
-
-def convolution(kernel: np.ndarray, stride: int = 1) -> Direct | Unfolded | Winograd:
-    """The fastest form of a convolution on this machine."""
-    size, _, channels, _ = kernel.shape
-    if size != 3 or tf.config.get_visible_devices("GPU"):
-        return Direct(kernel, stride)
-    # Winograd's kernel is four times as large, which the widest layers do not repay.
-    return Winograd(kernel) if stride == 1 and channels <= 256 else Unfolded(kernel, stride)
+def _winograd(x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """On tiles of 4x4."""
+    _, inputs, outputs = kernel.shape
+    pixels, windows = _windows(x, 6, 4)
+    tiles = tf.gather(pixels, tf.transpose(tf.reshape(windows, [-1, 36])))
+    tiles = tf.matmul(np.kron(_INPUT, _INPUT), tf.reshape(tiles, [36, -1]))
+    tiles = tf.reshape(tiles, [36, -1, inputs]) @ kernel
+    tiles = tf.matmul(np.kron(_OUTPUT, _OUTPUT), tf.reshape(tiles, [36, -1]))
+    down, across = tf.unstack(tf.shape(windows)[:2])
+    rows, columns = tf.range(tf.shape(x)[1])[:, None], tf.range(tf.shape(x)[2])
+    place = ((rows % 4 * 4 + columns % 4) * down + rows // 4) * across + columns // 4
+    return tf.gather(tf.reshape(tiles, [-1, outputs]), place[None])

@@ -1,156 +1,85 @@
-"""DETR (Carion et al. 2020) for inference, as Keras layers filled from the published weights.
+"""DETR (Carion et al. 2020) for inference, as two Keras layers filled from the published weights.
 
 The Model Garden's DETR is Keras 2 with its own checkpoint layout, so the network is written here.
-Batch norm is folded into the convolutions, and attention's scale into the query projection.
+A user waits for its graph to be traced and optimised before the first caption. So blocks are plain
+functions, and those of the same shape are the body of one loop.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.vision.convolution import convolution, frozen
+from dnoc_tf.vision import detr_weights
+from dnoc_tf.vision.convolution import convolve
+from dnoc_tf.vision.detr_weights import EPSILON, Published, Tree
 
-Weights = Mapping[str, np.ndarray]
-_EPSILON = 1e-5
+_STAGE_STRIDES = (1, 2, 2, 2)
 
 
 class _Pretrained(keras.layers.Layer):
-    """A frozen layer that is complete at construction.
+    """A frozen layer that is complete at construction."""
 
-    Layers call each other's `call` directly: Keras's per-call bookkeeping would double the time
-    that tracing takes, which a user waits for before the first caption.
-    """
-
-    def __init__(self) -> None:
+    def __init__(self, tree: Tree) -> None:
         super().__init__(trainable=False, dtype="float32")
+        self.tree = tf.nest.map_structure(
+            lambda value: tf.Variable(np.ascontiguousarray(value, np.float32), trainable=False),
+            tree,
+        )
         self.built = True
 
 
-def _count(weights: Weights, prefix: str) -> int:
-    """How many numbered children `prefix` has."""
-    return len({name[len(prefix) :].split(".")[0] for name in weights if name.startswith(prefix)})
+def _repeat(block: Callable[[Tree, tf.Tensor], tf.Tensor], stack: Tree, x: tf.Tensor) -> tf.Tensor:
+    """Passes `x` through the block with each of the stacked weights in turn."""
+    count, one = tf.nest.flatten(stack)[0].shape[0], tf.constant([1])
+
+    def step(number: tf.Tensor, x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        following = number + 1
+
+        def own(stacked: tf.Variable) -> tf.Tensor:  # `stacked[number]`, in fewer ops.
+            part = tf.strided_slice(stacked, number, following, one, shrink_axis_mask=1)
+            return tf.ensure_shape(part, stacked.shape[1:])
+
+        return following, tf.ensure_shape(block(tf.nest.map_structure(own, stack), x), x.shape)
+
+    return tf.while_loop(lambda number, _: number[0] < count, step, (tf.constant([0]), x))[1]
 
 
-class _Conv(_Pretrained):
-    def __init__(self, weights: Weights, conv: str, norm: str, stride: int = 1) -> None:
-        super().__init__()
-        scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + _EPSILON)
-        kernel = weights[f"{conv}.weight"].transpose(2, 3, 1, 0) * scale
-        self.convolve = convolution(kernel, stride)
-        self.bias = frozen(weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale)
-
-    def call(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.nn.bias_add(self.convolve(x), self.bias)
+def _conv(weights: Tree, x: tf.Tensor, stride: int = 1) -> tf.Tensor:
+    return tf.nn.bias_add(convolve(x, weights["kernel"], stride), weights["bias"])
 
 
-class _Bottleneck(_Pretrained):
-    def __init__(self, weights: Weights, name: str, stride: int) -> None:
-        super().__init__()
-        self.reduce = _Conv(weights, f"{name}.conv1", f"{name}.bn1")
-        self.spatial = _Conv(weights, f"{name}.conv2", f"{name}.bn2", stride)
-        self.expand = _Conv(weights, f"{name}.conv3", f"{name}.bn3")
-        self.shortcut = None
-        if f"{name}.downsample.0.weight" in weights:
-            self.shortcut = _Conv(weights, f"{name}.downsample.0", f"{name}.downsample.1", stride)
-
-    def call(self, x: tf.Tensor) -> tf.Tensor:
-        y = tf.nn.relu(self.spatial.call(tf.nn.relu(self.reduce.call(x))))
-        shortcut = x if self.shortcut is None else self.shortcut.call(x)
-        return tf.nn.relu(self.expand.call(y) + shortcut)
+def _bottleneck(weights: Tree, x: tf.Tensor, stride: int = 1) -> tf.Tensor:
+    y = tf.nn.relu(_conv(weights["reduce"], x))
+    y = tf.nn.relu(_conv(weights["spatial"], y, stride))
+    shortcut = _conv(weights["shortcut"], x, stride) if "shortcut" in weights else x
+    return tf.nn.relu(_conv(weights["expand"], y) + shortcut)
 
 
 class ResNet(_Pretrained):
     """Normalised pixels [1, H, W, 3] to the last feature map [1, H/32, W/32, 2048]."""
 
-    def __init__(self, weights: Weights) -> None:
-        super().__init__()
-        name = "model.backbone.conv_encoder.model"
-        self.stem = _Conv(weights, f"{name}.conv1", f"{name}.bn1", stride=2)
-        self.blocks = [
-            _Bottleneck(weights, f"{name}.layer{stage}.{i}", 2 if i == 0 and stage > 1 else 1)
-            for stage in (1, 2, 3, 4)
-            for i in range(_count(weights, f"{name}.layer{stage}."))
-        ]
+    def __init__(self, weights: Published) -> None:
+        super().__init__(detr_weights.resnet(weights, _STAGE_STRIDES))
 
     def call(self, pixels: tf.Tensor) -> tf.Tensor:
-        x = tf.nn.relu(self.stem.call(pixels))
+        x = tf.nn.relu(_conv(self.tree["stem"], pixels, stride=2))
         x = tf.nn.max_pool2d(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), 3, 2, "VALID")
-        for block in self.blocks:
-            x = block.call(x)
+        for stage, stride in zip(self.tree["stages"], _STAGE_STRIDES, strict=True):
+            x = _repeat(_bottleneck, stage["others"], _bottleneck(stage["first"], x, stride))
         return x
 
 
-class _Linear(_Pretrained):
-    def __init__(self, weights: Weights, name: str, scale: float = 1.0) -> None:
-        super().__init__()
-        kernel = weights[f"{name}.weight"]
-        self.kernel = frozen(kernel.reshape(len(kernel), -1).T * scale)
-        self.bias = frozen(weights[f"{name}.bias"] * scale)
-
-    def call(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.nn.bias_add(tf.matmul(x, self.kernel), self.bias)
+def _linear(weights: Tree, x: tf.Tensor) -> tf.Tensor:
+    return tf.nn.bias_add(tf.matmul(x, weights["kernel"]), weights["bias"])
 
 
-class _Norm(_Pretrained):
-    def __init__(self, weights: Weights, name: str) -> None:
-        super().__init__()
-        self.scale = frozen(weights[f"{name}.weight"])
-        self.bias = frozen(weights[f"{name}.bias"])
-
-    def call(self, x: tf.Tensor) -> tf.Tensor:
-        x -= tf.reduce_mean(x, -1, keepdims=True)
-        variance = tf.reduce_mean(x * x, -1, keepdims=True)
-        return x * tf.math.rsqrt(variance + _EPSILON) * self.scale + self.bias
-
-
-class _Attention(_Pretrained):
-    """Multi-head attention with its residual connection and layer norm, on [length, width]."""
-
-    def __init__(self, weights: Weights, name: str, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.depth = len(weights[f"{name}.q_proj.bias"]) // heads
-        self.query = _Linear(weights, f"{name}.q_proj", self.depth**-0.5)
-        self.key = _Linear(weights, f"{name}.k_proj")
-        self.value = _Linear(weights, f"{name}.v_proj")
-        self.out = _Linear(weights, f"{name}.out_proj")
-        self.norm = _Norm(weights, f"{name}_layer_norm")
-
-    def call(
-        self, x: tf.Tensor, queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor
-    ) -> tf.Tensor:
-        q, k, v = (
-            tf.transpose(tf.reshape(layer.call(rows), [-1, self.heads, self.depth]), [1, 0, 2])
-            for layer, rows in ((self.query, queries), (self.key, keys), (self.value, values))
-        )
-        mixed = tf.matmul(tf.nn.softmax(tf.matmul(q, k, transpose_b=True)), v)
-        mixed = tf.reshape(tf.transpose(mixed, [1, 0, 2]), [-1, self.heads * self.depth])
-        return self.norm.call(x + self.out.call(mixed))
-
-
-class _Block(_Pretrained):
-    """A transformer layer. Those of the decoder also attend to the image."""
-
-    def __init__(self, weights: Weights, name: str, heads: int) -> None:
-        super().__init__()
-        self.own = _Attention(weights, f"{name}.self_attn", heads)
-        if f"{name}.encoder_attn.q_proj.bias" in weights:
-            self.cross = _Attention(weights, f"{name}.encoder_attn", heads)
-        self.widen = _Linear(weights, f"{name}.fc1")
-        self.narrow = _Linear(weights, f"{name}.fc2")
-        self.norm = _Norm(weights, f"{name}.final_layer_norm")
-
-    def call(
-        self, x: tf.Tensor, position: tf.Tensor, image: tuple[tf.Tensor, tf.Tensor] | None = None
-    ) -> tf.Tensor:
-        placed = x + position
-        x = self.own.call(x, placed, placed, x)
-        if image is not None:
-            x = self.cross.call(x, x + position, *image)
-        return self.norm.call(x + self.narrow.call(tf.nn.relu(self.widen.call(x))))
+def _norm(weights: Tree, x: tf.Tensor) -> tf.Tensor:
+    x -= tf.reduce_mean(x, -1, keepdims=True)
+    variance = tf.reduce_mean(x * x, -1, keepdims=True)
+    return x * tf.math.rsqrt(variance + EPSILON) * weights["scale"] + weights["bias"]
 
 
 def _sine_positions(height: tf.Tensor, width: tf.Tensor, depth: int) -> tf.Tensor:
@@ -169,29 +98,47 @@ def _sine_positions(height: tf.Tensor, width: tf.Tensor, depth: int) -> tf.Tenso
 class DetrTransformer(_Pretrained):
     """One feature map [h, w, 2048] to each query's vector, class logits and box."""
 
-    def __init__(self, weights: Weights, heads: int) -> None:
-        super().__init__()
-        self.project = _Linear(weights, "model.input_projection")
-        self.encoder, self.decoder = (
-            [_Block(weights, f"{name}{i}", heads) for i in range(_count(weights, name))]
-            for name in ("model.encoder.layers.", "model.decoder.layers.")
+    def __init__(self, weights: Published, heads: int) -> None:
+        super().__init__(detr_weights.transformer(weights, heads))
+        self.heads = heads
+
+    def _attend(self, weights: Tree, x: tf.Tensor, *sources: tf.Tensor) -> tf.Tensor:
+        """Multi-head attention from the `sources` of queries, keys and values, added to `x`."""
+        width = x.shape[-1]
+        split = [-1, self.heads, width // self.heads]
+        q, k, v = (
+            tf.transpose(tf.reshape(_linear(weights[name], rows), split), [1, 0, 2])
+            for name, rows in zip(("query", "key", "value"), sources, strict=True)
         )
-        self.queries = frozen(weights["model.query_position_embeddings.weight"])
-        self.norm = _Norm(weights, "model.decoder.layernorm")
-        self.classify = _Linear(weights, "class_labels_classifier")
-        self.locate = [_Linear(weights, f"bbox_predictor.layers.{i}") for i in range(3)]
+        mixed = tf.matmul(tf.nn.softmax(tf.matmul(q, k, transpose_b=True)), v)
+        mixed = tf.reshape(tf.transpose(mixed, [1, 0, 2]), [-1, width])
+        return _norm(weights["norm"], x + _linear(weights["out"], mixed))
+
+    def _blocks(
+        self, stack: Tree, x: tf.Tensor, position: tf.Tensor, *image: tf.Tensor
+    ) -> tf.Tensor:
+        """The encoder, or the decoder, which also attends to the `image`'s keys and values."""
+
+        def block(weights: Tree, x: tf.Tensor) -> tf.Tensor:
+            placed = x + position
+            x = self._attend(weights["own"], x, placed, placed, x)
+            if image:
+                x = self._attend(weights["cross"], x, x + position, *image)
+            wide = tf.nn.relu(_linear(weights["widen"], x))
+            return _norm(weights["norm"], x + _linear(weights["narrow"], wide))
+
+        return _repeat(block, stack, x)
 
     def call(self, feature_map: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Returns vectors [Q, 256], logits [Q, classes + 1] and (cx, cy, w, h) boxes [Q, 4]."""
-        shape = tf.shape(feature_map)
-        position = _sine_positions(shape[0], shape[1], self.queries.shape[1])
-        image = self.project.call(tf.reshape(feature_map, [-1, feature_map.shape[-1]]))
-        for block in self.encoder:
-            image = block.call(image, position)
-        x, keys_and_values = tf.zeros_like(self.queries), (image + position, image)
-        for block in self.decoder:
-            x = block.call(x, self.queries, keys_and_values)
-        x = boxes = self.norm.call(x)
-        for layer in self.locate[:-1]:
-            boxes = tf.nn.relu(layer.call(boxes))
-        return x, self.classify.call(x), tf.sigmoid(self.locate[-1].call(boxes))
+        tree, shape = self.tree, tf.shape(feature_map)
+        queries = tf.convert_to_tensor(tree["queries"])
+        position = _sine_positions(shape[0], shape[1], queries.shape[1])
+        image = _linear(tree["project"], tf.reshape(feature_map, [-1, feature_map.shape[-1]]))
+        image = self._blocks(tree["encoder"], image, position)
+        x = self._blocks(tree["decoder"], tf.zeros_like(queries), queries, image + position, image)
+        x = boxes = _norm(tree["norm"], x)
+        *hidden, last = tree["locate"]
+        for weights in hidden:
+            boxes = tf.nn.relu(_linear(weights, boxes))
+        return x, _linear(tree["classify"], x), tf.sigmoid(_linear(last, boxes))

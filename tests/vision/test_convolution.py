@@ -2,28 +2,29 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from dnoc_tf.vision.convolution import Direct, Unfolded, Winograd
+from dnoc_tf.vision.convolution import as_unfolded, as_winograd, convolve
 from dnoc_tf.vision.pooling import pool_boxes
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (4, 8), (7, 13)])
 @pytest.mark.parametrize(
-    "make, size, stride",
+    "form, size, stride",
     [
-        (Direct, 7, 2),
-        (Direct, 1, 2),
-        (Unfolded, 3, 1),
-        (Unfolded, 3, 2),
-        (lambda k, _: Winograd(k), 3, 1),
+        (np.asarray, 7, 2),
+        (np.asarray, 1, 2),
+        (as_unfolded, 3, 1),
+        (as_unfolded, 3, 2),
+        (as_winograd, 3, 1),
     ],
 )
-def test_each_form_is_a_convolution_with_half_padding(make, size, stride, shape):
+def test_each_form_is_a_convolution_with_half_padding(form, size, stride, shape):
     random = np.random.default_rng(0)
     x, kernel = (random.normal(size=s).astype("f") for s in ((*shape, 3), (size, size, 3, 5)))
     padded = np.pad(x, [(size // 2,) * 2] * 2 + [(0, 0)])
     windows = np.lib.stride_tricks.sliding_window_view(padded, (size, size), (0, 1))
     expected = np.einsum("hwcij,ijck->hwk", windows[::stride, ::stride], kernel)
-    np.testing.assert_allclose(make(kernel, stride)(tf.constant(x[None]))[0], expected, atol=1e-3)
+    found = convolve(tf.constant(x[None]), tf.constant(form(kernel)), stride)
+    np.testing.assert_allclose(found[0], expected, atol=1e-3)
 
 
 def test_a_box_averages_the_cells_by_how_much_of_them_it_covers():
