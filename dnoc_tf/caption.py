@@ -38,7 +38,7 @@ def main(paths: list[str]) -> int:
         [_OUTPUT.value, _REPORT.value], inputs=[_DETECTIONS.value, _LABELS.value, *paths]
     )
     samples = find_samples(paths, _DETECTIONS.value, _LABELS.value)
-    runtime.import_tensorflow()
+    runtime.import_tensorflow(lean=True)
     from dnoc_tf.serving.loaded_model import load
 
     model = load(_MODEL.value, _LABELS.value, _DETECTOR.value)

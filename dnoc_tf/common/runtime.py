@@ -5,7 +5,10 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+_OPTIONAL_FOR_KERAS = ("cv2", "matplotlib", "pandas", "scipy", "sklearn")
 
 
 @contextlib.contextmanager
@@ -27,14 +30,34 @@ def _stderr_shown_only_on_failure() -> Iterator[None]:
             os.close(saved)
 
 
-def import_tensorflow() -> None:
-    """Imports TensorFlow with this project's defaults. Variables already set are respected."""
+@contextlib.contextmanager
+def _hidden(packages: Sequence[str]) -> Iterator[None]:
+    """Makes packages look as if they were not installed."""
+    absent: dict[str, Any] = {name: None for name in packages if name not in sys.modules}
+    sys.modules.update(absent)
+    try:
+        yield
+    finally:
+        for name in absent:
+            sys.modules.pop(name, None)
+
+
+def import_tensorflow(lean: bool = False) -> None:
+    """Imports TensorFlow with this project's defaults. Variables already set are respected.
+
+    Args:
+      lean: Keeps Keras from its optional packages, which are a third of the wait. It then lacks
+        them for good, so this is only for a command, never for a process that is the user's.
+    """
     if "tensorflow" in sys.modules:
         return
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD processors.
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     quiet = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3"
-    with _stderr_shown_only_on_failure() if quiet else contextlib.nullcontext():
+    with (
+        _stderr_shown_only_on_failure() if quiet else contextlib.nullcontext(),
+        _hidden(_OPTIONAL_FOR_KERAS if lean else ()),
+    ):
         import tensorflow as tf
 
         tf.config.list_physical_devices()
