@@ -1,5 +1,7 @@
 """Whole commands, in processes of their own: the wait for a caption, and peak memory."""
 
+import dataclasses
+import itertools
 import os
 import statistics
 import subprocess
@@ -9,6 +11,7 @@ import time
 from collections.abc import Sequence
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.records.manifest import Records
 
 _DNOC = (sys.executable, "-m", "dnoc_tf")
 _MEMORY_PHOTOS = 300
@@ -47,21 +50,42 @@ def _peak_megabytes(command: Sequence[str]) -> float:
     return usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
+def _repeat_training_photos(folder: str, times: int) -> None:
+    """Makes a folder of records list each training shard `times` times."""
+    records = Records.open(folder)
+    train, shards = records.split("train"), {}
+    for copy, (name, shard) in itertools.product(range(times), train.shards.items()):
+        os.link(os.path.join(folder, name), os.path.join(folder, f"{copy}-{name}"))
+        shards[f"{copy}-{name}"] = shard
+    records.splits["train"] = dataclasses.replace(
+        train, images=times * train.images, captions=times * train.captions, shards=shards
+    )
+    records.save()
+
+
 def memory() -> dict[str, float]:
-    """Drawn scenes through DETR, whose records are as large as those of real photos."""
+    """Drawn scenes through DETR, whose records are as large as those of real photos.
+
+    Training starts from the larger records, since the smaller do not fill its shuffle buffer.
+    """
     results = {}
-    for times in (1, 10):
-        bindings = [
-            "Source.dataset = @DrawnScenes()",
-            f"DrawnScenes.train_images = {times * _MEMORY_PHOTOS}",
-            f"DrawnScenes.val_images = {times * _MEMORY_PHOTOS // 10}",
-            "DetrEncoder.input_size = 32",
-            "Vision.min_score = 0",
-            "Training.epochs = 2",
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            flags = ["--gin_file=gin/mini_paper.gin", *(f"--gin_param={b}" for b in bindings)]
-            flags += [f"--data_dir={folder}/scenes", f"--records_dir={folder}/records"]
-            for name, more in (("prepare", []), ("train", [f"--model_dir={folder}/run"])):
-                results[f"{name}_{times}x_mb"] = _peak_megabytes([*_DNOC, name, *flags, *more])
+    with tempfile.TemporaryDirectory() as folder:
+        for times in (1, 10):
+            bindings = [
+                "Source.dataset = @DrawnScenes()",
+                f"DrawnScenes.train_images = {times * _MEMORY_PHOTOS}",
+                f"DrawnScenes.val_images = {times * _MEMORY_PHOTOS // 10}",
+                "DetrEncoder.input_size = 32",
+                "Vision.min_score = 0",
+                "Training.epochs = 2",
+            ]
+            records = f"{folder}/records{times}"
+            flags = ["--gin_file=gin/mini_paper.gin", f"--records_dir={records}"]
+            flags += [f"--gin_param={binding}" for binding in bindings]
+            command = [*_DNOC, "prepare", *flags, f"--data_dir={folder}/scenes"]
+            results[f"prepare_{times}x_mb"] = _peak_megabytes(command)
+        for times in (1, 10):
+            _repeat_training_photos(records, times)
+            command = [*_DNOC, "train", *flags, f"--model_dir={folder}/run{times}"]
+            results[f"train_{times}x_mb"] = _peak_megabytes(command)
     return results
