@@ -40,3 +40,19 @@ def few_rows(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
     """A linear layer, on few rows of many numbers."""
     x, kernel, bias = (tf.cast(part, layer.compute_dtype) for part in (x, *layer.weights))
     return tf.nn.bias_add((x @ widened(kernel, 1024))[:, : layer.units], bias)
+
+
+def many_outputs(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
+    """A linear layer with far more outputs than inputs. Its inputs' gradient is made transposed."""
+
+    @tf.custom_gradient
+    def linear(
+        x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
+    ) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor]]]:
+        return tf.nn.bias_add(x @ kernel, bias), lambda upstream: [
+            tf.transpose(tf.matmul(kernel, upstream, transpose_b=True)),
+            tf.matmul(x, upstream, transpose_a=True),
+            tf.raw_ops.BiasAddGrad(out_backprop=upstream),
+        ]
+
+    return linear(*(tf.cast(part, layer.compute_dtype) for part in (x, *layer.weights)))

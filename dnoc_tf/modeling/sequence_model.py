@@ -90,7 +90,7 @@ class SequenceModel(keras.layers.Layer):
 
     def logits(self, states: tf.Tensor) -> tf.Tensor:
         """The next word's logits, [N, N_t]."""
-        return self.output_layer(states)
+        return products.many_outputs(self.output_layer, states)
 
     def input_gates(self) -> tf.Tensor:
         """Each word's share of the LSTM's gates, [N_t, 4H]: a look-up in place of a product."""
