@@ -43,7 +43,12 @@ def few_rows(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
 
 
 def many_outputs(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
-    """A linear layer with far more outputs than inputs. Its inputs' gradient is made transposed."""
+    """A linear layer with far more outputs than inputs.
+
+    At the paper's width, the inputs' gradient is faster to make transposed.
+    """
+    if x.shape[-1] % 1024:
+        return layer(x)
 
     @tf.custom_gradient
     def linear(
