@@ -1,12 +1,15 @@
-"""Matrix products in the forms that a CPU does fastest. No result depends on the form."""
+"""Matrix products in the forms that a CPU does fastest. They differ only in rounding."""
 
 from collections.abc import Callable
 
 import keras
 import tensorflow as tf
 
+_PAGE = 1024
+"""Numbers in 4 KB, the stride at which rows start to collide in the cache."""
 
-def widened(matrix: tf.Tensor, if_multiple_of: int = 2048) -> tf.Tensor:
+
+def widened(matrix: tf.Tensor, if_multiple_of: int = 2 * _PAGE) -> tf.Tensor:
     """A kernel, bias or table with a few spare columns of zeros, if that is faster.
 
     Rows whose length is a large power of two all fall into the same lines of a CPU's cache, which
@@ -22,7 +25,7 @@ def times(kernel: tf.Tensor) -> Callable[[tf.Tensor], tf.Tensor]:
 
     The kernel's own gradient is left to the caller.
     """
-    transposed = widened(tf.transpose(kernel), 1024)
+    transposed = widened(tf.transpose(kernel), _PAGE)
 
     @tf.custom_gradient
     def product(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
@@ -36,10 +39,14 @@ def first_rows(x: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     return tf.split(x, [count, -1])[0]
 
 
+def _operands(layer: keras.layers.Dense, x: tf.Tensor) -> list[tf.Tensor]:
+    return [tf.cast(part, layer.compute_dtype) for part in (x, layer.kernel, layer.bias)]
+
+
 def few_rows(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
     """A linear layer, on few rows of many numbers."""
-    x, kernel, bias = (tf.cast(part, layer.compute_dtype) for part in (x, *layer.weights))
-    return tf.nn.bias_add((x @ widened(kernel, 1024))[:, : layer.units], bias)
+    x, kernel, bias = _operands(layer, x)
+    return tf.nn.bias_add((x @ widened(kernel, _PAGE))[:, : layer.units], bias)
 
 
 def many_outputs(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
@@ -47,7 +54,7 @@ def many_outputs(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
 
     At the paper's width, the inputs' gradient is faster to make transposed.
     """
-    if x.shape[-1] % 1024:
+    if x.shape[-1] % _PAGE:
         return layer(x)
 
     @tf.custom_gradient
@@ -60,4 +67,4 @@ def many_outputs(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
             tf.raw_ops.BiasAddGrad(out_backprop=upstream),
         ]
 
-    return linear(*(tf.cast(part, layer.compute_dtype) for part in (x, *layer.weights)))
+    return linear(*_operands(layer, x))

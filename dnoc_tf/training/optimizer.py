@@ -105,7 +105,7 @@ class Optimizer(tf.Module):
 def _clipped(
     gradients: Mapping[str, tf.Tensor], norm: tf.Tensor, limit: float
 ) -> Mapping[str, tf.Tensor]:
-    """Most steps are within the limit, and are spared a pass over every gradient."""
+    """A step within the limit is spared a pass over every gradient."""
     return tf.cond(
         norm <= limit,
         lambda: gradients,

@@ -31,7 +31,7 @@ def assert_same(found, expected):
         np.testing.assert_allclose(*pair, atol=2e-5, rtol=1e-4, err_msg=name)
 
 
-@pytest.mark.parametrize("layout, units", [(Packed, 8), (Padded, 8), (Packed, 1024)])
+@pytest.mark.parametrize("layout, units", [(Packed, 8), (Padded, 8), (Packed, 512), (Packed, 1024)])
 def test_loss_and_gradients_are_the_plain_models(layout, units):
     expected = loss_and_gradients(model_of(PlainDnoc, units), Padded)
     assert_same(loss_and_gradients(model_of(Dnoc, units), layout), expected)
