@@ -10,7 +10,7 @@ from dnoc_tf.common import cli, runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import say
 
-_MODEL = flags.DEFINE_string("model", None, "An export. By default the bundled captioner.")
+_MODEL = flags.DEFINE_string("model", None, "A preset or an export. By default small.")
 _DETECTIONS = flags.DEFINE_string(
     "detections", None, "COCO instances or results, a CSV table, or a folder of YOLO files."
 )
@@ -30,7 +30,10 @@ _PICTURES = flags.DEFINE_string(
 
 def main(paths: list[str]) -> int:
     from dnoc_tf.evaluation import report, results
-    from dnoc_tf.serving.captioning import Captioning, find_samples
+    from dnoc_tf.formats.inputs import find_samples
+    from dnoc_tf.serving import presets
+    from dnoc_tf.serving.captioner import Captioner, caption_samples
+    from dnoc_tf.serving.export_info import ExportInfo
 
     if _DETECTIONS.value and _DETECTOR.value:
         raise DnocError("Give --detections or --detector, not both.")
@@ -38,23 +41,27 @@ def main(paths: list[str]) -> int:
         [_OUTPUT.value, _REPORT.value], inputs=[_DETECTIONS.value, _LABELS.value, *paths]
     )
     samples = find_samples(paths, _DETECTIONS.value, _LABELS.value)
+    info = ExportInfo.read(presets.folder_of(_MODEL.value))
+    info.check(bool(paths), bool(_DETECTIONS.value or _DETECTOR.value), _MENTION.value)
     runtime.import_tensorflow(lean=True)
-    from dnoc_tf.serving.loaded_model import load
-
-    model = load(_MODEL.value, _LABELS.value, _DETECTOR.value)
-    captioning, captioned = Captioning(model, samples, _MENTION.value), []
-    for sample, caption in captioning:
+    captioner = Captioner(_MODEL.value, labels=_LABELS.value, detector=_DETECTOR.value)
+    captioned, skipped, unmet = [], [], 0
+    for sample, caption, lacking in caption_samples(captioner, samples, _MENTION.value):
+        if caption is None:
+            skipped.append(sample.file_name)
+            continue
         print(f"{sample.path or sample.file_name}\t{caption.text}", flush=sample.path is not None)
         captioned.append((sample, caption))
+        unmet += lacking
     if _OUTPUT.value:
         results.write_results(_OUTPUT.value, captioned)
     if _REPORT.value:
-        report.write_gallery(_REPORT.value, captioned, model.is_novel)
+        report.write_gallery(_REPORT.value, captioned, info.is_novel)
     if _PICTURES.value:
         results.write_pictures(_PICTURES.value, captioned)
-    if captioning.unmet:
-        say(f"{captioning.unmet:,} caption(s) lack a --mention that was not detected.")
-    return cli.skipped_status(captioning.skipped) or (cli.INCOMPLETE if captioning.unmet else 0)
+    if unmet:
+        say(f"{unmet:,} caption(s) lack a --mention that was not detected.")
+    return cli.skipped_status(skipped) or (cli.INCOMPLETE if unmet else 0)
 
 
 if __name__ == "__main__":

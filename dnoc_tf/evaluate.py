@@ -38,26 +38,21 @@ _OUTPUT = flags.DEFINE_string("output", None, "Writes the captions, as `caption 
 
 def _from_run() -> tuple["Captioned", list[str], str]:
     runtime.import_tensorflow()
-    from dnoc_tf.training.evaluator import Predictor, scored_objects
+    from dnoc_tf.evaluation.predictions import predict
+    from dnoc_tf.training.evaluator import scored_objects
     from dnoc_tf.training.run import Run
 
     run = Run.open(files.absolute(_MODEL_DIR.value))
     records = run.records(_RECORDS_DIR.value)
     records.paths(_SPLIT.value)
-    found = Predictor(run.restore(_GIN_FILES.value, _GIN_PARAMS.value)).predict(
-        records, _SPLIT.value
-    )
-    return (
-        list(zip(found.samples, found.captions, strict=True)),
-        scored_objects(run.held_out),
-        records.notice,
-    )
+    model = run.restore(_GIN_FILES.value, _GIN_PARAMS.value)
+    return predict(model, records, _SPLIT.value), scored_objects(run.held_out), records.notice
 
 
 def _from_files() -> tuple["Captioned", list[str], str]:
-    from dnoc_tf.datasets.caption_files import read_captions
     from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS
     from dnoc_tf.evaluation.results import join_predictions
+    from dnoc_tf.formats.caption_files import read_captions
 
     references = [sample for sample, _ in read_captions(_REFERENCES.value)]
     return join_predictions(_PREDICTIONS.value, references), list(BENCHMARK_OBJECTS), ""
@@ -70,10 +65,10 @@ def main(arguments: list[str]) -> None:
         raise DnocError("Give either --model_dir, or --predictions with --references.")
     inputs = [_PREDICTIONS.value, _REFERENCES.value, _INSTANCES.value]
     cli.check_outputs([_JSON.value, _REPORT.value, _OUTPUT.value], inputs)
-    from dnoc_tf.datasets.detection_files import DetectionFile
     from dnoc_tf.datasets.held_out import HeldOut
     from dnoc_tf.evaluation import faults, report, results
     from dnoc_tf.evaluation.scores import Scorer, format_scores
+    from dnoc_tf.formats.detection_files import DetectionFile
 
     annotated = DetectionFile(_INSTANCES.value) if _INSTANCES.value else None
     captioned, objects, notice = _from_files() if from_files else _from_run()
@@ -84,12 +79,11 @@ def main(arguments: list[str]) -> None:
             (dataclasses.replace(s, path=os.path.join(_PHOTOS.value, s.file_name)), c)
             for s, c in captioned
         ]
-    scorer = Scorer([c.text for _, c in captioned], [s.captions for s, _ in captioned], objects)
+    scorer = Scorer.of(captioned, objects)
     scores = scorer.scores() | {"notice": notice}
     if annotated:
-        present = [
-            s.boxes.labels if s.boxes else () for s in annotated.attach([s for s, _ in captioned])
-        ]
+        attached = annotated.attach([sample for sample, _ in captioned])
+        present = [[found.label for found in s.detections or ()] for s in attached]
         scores["CHAIR"] = faults.chair(scorer.captions, present, annotated.class_names())
     print(format_scores(scores))
     if _JSON.value:

@@ -11,7 +11,7 @@ _MODEL_DIR = flags.DEFINE_string("model_dir", None, "The run folder.", required=
 _EXPORT_DIR = flags.DEFINE_string("export_dir", None, "The folder to write.", required=True)
 _OVERWRITE = flags.DEFINE_bool("overwrite", False, "Replace a different export in that folder.")
 _VISION = flags.DEFINE_bool(
-    "vision", True, "Include the vision models. Without them, `caption` joins DETR on loading."
+    "vision", True, "Include the vision models. Without them, `caption` rebuilds them on loading."
 )
 _GIN_FILES, _GIN_PARAMS = cli.gin_flags(required=False)
 
@@ -19,7 +19,7 @@ _GIN_FILES, _GIN_PARAMS = cli.gin_flags(required=False)
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     runtime.import_tensorflow()
-    from dnoc_tf.serving.exporting import export
+    from dnoc_tf.training.exporting import export
     from dnoc_tf.training.run import Run
 
     run, folder = Run.open(files.absolute(_MODEL_DIR.value)), files.absolute(_EXPORT_DIR.value)

@@ -5,7 +5,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.modeling.caption_model import Batch, Requests
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.caption_model import Batch
 from dnoc_tf.text import tokens
 from dnoc_tf.text.caption import captions_from
 from dnoc_tf.text.vocabulary import build_vocabulary
@@ -39,14 +40,19 @@ def scene_of(images, widths=WIDTHS, seed=0):
         return tf.constant(random.normal(size=(len(images), *shape)), tf.float32)
 
     corners = random.uniform(0, 0.5, (len(images), size, 2))
-    return Scene(
-        normal(widths.feature),
+    feature = normal(widths.feature)
+    found = Detections(
         tf.constant(labels, tf.string, labels.shape),
         tf.constant(np.concatenate([corners, corners + 0.4], -1), tf.float32),
         tf.constant(np.where(labels != "", 1 - 0.01 * np.arange(size), 0), tf.float32),
         normal(size, widths.detector_key),
         normal(size, widths.encoder_key),
     )
+    return Scene(feature, found)
+
+
+def changed(scene, **columns):
+    return Scene(scene.feature, scene.detections.replace(**columns))
 
 
 def batch_of(model):
@@ -61,9 +67,12 @@ def batch_of(model):
     return Batch(inputs, tf.constant(words), tf.constant(objects), weights)
 
 
-def describe(model, scene, requests=None):
-    outputs = model.describer()(scene, requests or Requests.none(scene.labels))
-    return captions_from({name: value.numpy() for name, value in outputs.items()})
+def describe(model, scene):
+    return captions_from(model.describe(scene))
+
+
+def weights_of(model):
+    return {weight.path: weight for weight in model.weights}
 
 
 def favour(model, word, amount):

@@ -45,6 +45,7 @@ def _main(arguments, folder, environment, cwd, before):
     if arguments[0] == "dnoc":
         runpy.run_module("dnoc_tf", run_name="__main__")
     else:
+        sys.path.insert(0, os.path.dirname(arguments[0]))  # As Python does for a script.
         runpy.run_path(arguments[0], run_name="__main__")
 
 

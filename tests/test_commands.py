@@ -9,7 +9,7 @@ from PIL import Image
 
 from dnoc_tf.datasets.drawn_scenes import DrawnScenes
 from tests.commands import DEMO, dnoc, params, refusal
-from tests.datasets.saving import table
+from tests.formats.saving import table
 from tests.vision import tiny_detectors
 
 

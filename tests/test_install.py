@@ -30,7 +30,8 @@ def test_the_wheel_holds_the_experiments_and_the_captioner_and_no_other_package(
     members = zipfile.ZipFile(wheel).infolist()
     names = {member.filename for member in members}
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"dnoc_tf"}
-    wanted = "gin/paper.gin evaluation/report.html bundled/saved_model.pb bundled/MODEL_CARD.md"
+    wanted = "gin/paper.gin evaluation/report.html bundled/small/saved_model.pb"
+    wanted += " bundled/small/MODEL_CARD.md"
     assert {f"dnoc_tf/{name}" for name in wanted.split()} <= names
     assert sum(m.file_size for m in members if "/bundled/" in m.filename) <= 20e6
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.commands import ROOT
 
-FOLDERS = "common text datasets vision records modeling evaluation training serving".split()
+FOLDERS = "common text formats datasets vision records modeling evaluation serving training".split()
 
 
 @pytest.mark.parametrize("folder", FOLDERS)

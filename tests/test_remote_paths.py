@@ -7,8 +7,8 @@ import tensorflow as tf
 from dnoc_tf import Captioner
 from dnoc_tf.common import files
 from dnoc_tf.records.source import Source
-from dnoc_tf.serving.exporting import export
 from dnoc_tf.training import config, loop
+from dnoc_tf.training.exporting import export
 
 
 def test_the_whole_chain_runs_in_ram(tmp_path, monkeypatch, capsys):

@@ -10,11 +10,13 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         server, wanted = self.server, self.headers.get("Range")
         server.requests.append((self.path, wanted))
         content = server.files.get(self.path)
-        if content is None or server.errors:
-            return self.send_error(server.errors.pop() if server.errors else 404)
+        if content is None:
+            return self.send_error(404)
         start = int(wanted[len("bytes=") : -1]) if wanted and server.resumes else 0
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", len(content) - start)
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
         self.end_headers()
         self.wfile.write(content[start:][: server.cuts.pop() if server.cuts else None])
 
@@ -23,10 +25,10 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving(files, cuts=(), errors=(), resumes=True):
-    """Serves `files` by path. The first answers are `errors`; the next end after `cuts` bytes."""
+def serving(files, cuts=(), resumes=True):
+    """Serves `files` by path. The first answers end after `cuts` bytes."""
     with http.server.HTTPServer(("127.0.0.1", 0), _Handler) as server:
-        vars(server).update(files=files, cuts=list(cuts), errors=list(errors), resumes=resumes)
+        vars(server).update(files=files, cuts=list(cuts), resumes=resumes)
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -54,9 +54,10 @@ ON_PHOTOS = {
 def measure(gin_file: str, data_dir: str, base: Sequence[str], change: Change) -> dict[str, float]:
     import gin
 
+    from dnoc_tf.evaluation.predictions import predict
+    from dnoc_tf.evaluation.scores import Scorer
     from dnoc_tf.records.source import Source
     from dnoc_tf.training import config, loop
-    from dnoc_tf.training.evaluator import Predictor
 
     config.configure([gin_file], [*base, *change.training])
     name = files.fingerprint([config.bindings_of(gin.config_str()), data_dir])
@@ -64,8 +65,8 @@ def measure(gin_file: str, data_dir: str, base: Sequence[str], change: Change) -
     path = os.path.join(folder, f"scores-{files.fingerprint(change.search)}.json")
     if not files.exists(path):
         run, records = loop.train(folder, lambda: Source().records(data_dir))
-        found = Predictor(run.restore((), change.search)).predict(records, "val", _SCORED_IMAGES)
-        scores = found.scorer(run.held_out).quick_scores()
+        found = predict(run.restore((), change.search), records, "val", _SCORED_IMAGES)
+        scores = Scorer.of(found, run.held_out).quick_scores()
         files.write_json(path, {**scores["f1"]["all_forms"], "CIDEr": scores["CIDEr"]})
     return dict(files.read_json(path))
 

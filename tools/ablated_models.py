@@ -3,40 +3,36 @@
 import gin
 import tensorflow as tf
 
-from dnoc_tf.modeling.plus.attention import AttentionBlock
-from dnoc_tf.modeling.plus.model import DnocPlus, Encoded, Inputs
-from dnoc_tf.modeling.plus.slots import Grouped
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.plus.model import DnocPlus, Encoded
+from dnoc_tf.modeling.plus.slot_encoder import Inputs
 from dnoc_tf.text.vocabulary import Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
 
 
-class _Blind(AttentionBlock):
-    """Keeps the feed-forward layer, and finds nothing in the slots."""
-
-    def attend(
-        self, queries: tf.Tensor, keys_and_values: tuple[tf.Tensor, tf.Tensor], filled: tf.Tensor
-    ) -> tf.Tensor:
-        return tf.zeros_like(queries)
+def _find_nothing(queries: tf.Tensor, *_: tf.Tensor) -> tf.Tensor:
+    return tf.zeros_like(queries)
 
 
 @gin.configurable
 class NoGeometry(DnocPlus):
-    def inputs(self, scene: Scene, grouped: Grouped, units: tf.Tensor) -> Inputs:
-        return super().inputs(scene, grouped._replace(geometry=0 * grouped.geometry), units)
+    def slots(self, scene: Scene) -> tuple[Inputs, Detections]:
+        inputs, slots = super().slots(scene)
+        return inputs._replace(geometry=0 * inputs.geometry), slots
 
 
 @gin.configurable
 class NoSlotAttention(DnocPlus):
     def __init__(self, vocabulary: Vocabulary, widths: Widths) -> None:
         super().__init__(vocabulary, widths)
-        self.among_slots = _Blind("slots", self.among_slots.width)
+        self.slot_encoder.among_slots.__dict__["attend"] = _find_nothing
 
 
 @gin.configurable
 class NoDecoderAttention(DnocPlus):
     def __init__(self, vocabulary: Vocabulary, widths: Widths) -> None:
         super().__init__(vocabulary, widths)
-        self.to_slots = _Blind("reader", self.to_slots.width)
+        self.to_slots.__dict__["attend"] = _find_nothing
 
 
 @gin.configurable

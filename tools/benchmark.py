@@ -12,7 +12,7 @@ from absl import flags
 
 from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.datasets.photos import find_photos
+from dnoc_tf.formats.photos import find_photos
 
 _ONLY = flags.DEFINE_list("only", "train,decode", "Any of train,decode,caption,beam,detr,memory.")
 _ROUNDS = flags.DEFINE_integer("rounds", 9, "How many timings a median is taken of.", 1)

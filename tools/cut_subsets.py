@@ -19,7 +19,7 @@ _OUTPUT_DIR = flags.DEFINE_string("output_dir", None, "Gets the two folders.", r
 
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
-    from dnoc_tf.datasets import subsets
+    import subsets
 
     wanted = (subsets.MINI, subsets.BOXES)
     folders = [os.path.join(_OUTPUT_DIR.value, subset.name) for subset in wanted]

@@ -24,7 +24,7 @@ _SIZES = flags.DEFINE_list("sizes", "0,384,448,512,640", "Input sizes; 0 is no r
 
 def measure(coco: COCO, images: list[dict[str, Any]], size: int) -> tuple[float, float]:
     """Returns box AP in percent and seconds a photo."""
-    from dnoc_tf.datasets.photos import read_photo
+    from dnoc_tf.formats.photos import read_photo
     from dnoc_tf.vision.detr import DetrDetector, DetrEncoder
     from dnoc_tf.vision.vision import Vision
 
@@ -40,10 +40,10 @@ def measure(coco: COCO, images: list[dict[str, Any]], size: int) -> tuple[float,
     ids = {category["name"]: number for number, category in coco.cats.items()}
     results = []
     for image, scene in zip(images, scenes, strict=True):
-        corners = scene.boxes * ([image["width"], image["height"]] * 2)
-        for label, (x0, y0, x1, y1), score in zip(scene.labels, corners, scene.scores, strict=True):
-            found = {"category_id": ids[label.decode()], "bbox": [x0, y0, x1 - x0, y1 - y0]}
-            results.append({"image_id": image["id"], "score": score, **found})
+        corners = scene.detections.boxes * ([image["width"], image["height"]] * 2)
+        for row, (x0, y0, x1, y1) in zip(scene.detections, corners, strict=True):
+            found = {"category_id": ids[row.label], "bbox": [x0, y0, x1 - x0, y1 - y0]}
+            results.append({"image_id": image["id"], "score": row.score, **found})
     with contextlib.redirect_stdout(io.StringIO()):
         evaluation = COCOeval(coco, coco.loadRes(results), "bbox")
         evaluation.params.imgIds = [image["id"] for image in images]

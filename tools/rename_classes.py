@@ -21,8 +21,9 @@ def main(arguments: list[str]) -> None:
     runtime.import_tensorflow()
     import tensorflow as tf
 
+    from dnoc_tf.evaluation.predictions import predict, traced
     from dnoc_tf.modeling.caption_model import index_in
-    from dnoc_tf.training.evaluator import Predictor
+    from dnoc_tf.text.caption import Caption
     from dnoc_tf.training.run import Run
     from dnoc_tf.vision.scene import Scene
 
@@ -32,19 +33,20 @@ def main(arguments: list[str]) -> None:
     if not model.open_vocabulary or not 0 < len(novel) <= len(_MADE_UP):
         raise DnocError(f"That needs a DNOC+ run with 1 to {len(_MADE_UP)} held-out classes.")
 
-    def rename(scene: Scene) -> Scene:
-        place = index_in(scene.labels, novel)
+    def describe_renamed(scene: Scene) -> list[Caption]:
+        place = index_in(labels := scene.detections.labels, novel)
         made_up = tf.gather(_MADE_UP, tf.maximum(place, 0))
-        return scene._replace(labels=tf.where(place >= 0, made_up, scene.labels))
+        renamed = scene.detections.replace(labels=tf.where(place >= 0, made_up, labels))
+        return describe(Scene(scene.feature, renamed))
 
     def mentions(made_up: bool) -> collections.Counter[tuple[int, int]]:
         """Each mention of a held-out class, as its image and that class's number."""
-        labels, change = (_MADE_UP, rename) if made_up else (novel, lambda scene: scene)
-        captions = predictor.predict(run.records(), "val", _IMAGES.value, change).captions
+        labels, how = (_MADE_UP, describe_renamed) if made_up else (novel, describe)
+        captions = [c for _, c in predict(model, run.records(), "val", _IMAGES.value, how)]
         said = ((i, m.label) for i, caption in enumerate(captions) for m in caption.mentions)
         return collections.Counter((i, labels.index(label)) for i, label in said if label in labels)
 
-    predictor = Predictor(model)
+    describe = traced(model)
     before, after = mentions(made_up=False), mentions(made_up=True)
     same, either = (before & after).total(), (before | after).total()
     print(f"{same:,} of {either:,} mentions are unchanged ({100 * same / max(either, 1):.1f}%).")

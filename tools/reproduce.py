@@ -64,13 +64,15 @@ class Evaluations:
         """The "scores" with their intervals, and the "captions" of a few telling images."""
         import gin
 
+        from dnoc_tf.evaluation.predictions import predict
+        from dnoc_tf.evaluation.scores import Scorer
         from dnoc_tf.training import config
-        from dnoc_tf.training.evaluator import Predictor, scored_objects, telling_images
+        from dnoc_tf.training.evaluator import scored_objects, telling_images
 
         model, records = run.restore(variant, bindings), run.records()
         settings = config.bindings_of(gin.config_str())
         key = [
-            files.sha256(run.best_path),
+            files.digest(run.best_path),
             settings,
             records.split(self.split).content,
             self.protocol,
@@ -79,11 +81,9 @@ class Evaluations:
         if files.exists(path) and "METEOR" in (kept := files.read_json(path))["scores"]:
             return dict(kept)
         say(f"Scoring {' '.join([os.path.basename(run.folder), *variant, *bindings])}")
-        found = Predictor(model).predict(records, self.split)
-        scorer = found.scorer(scored_objects(run.held_out))
-        shown = [
-            (found.samples[i], found.captions[i]) for i in telling_images(scorer.outcomes().wanted)
-        ]
+        found = predict(model, records, self.split)
+        scorer = Scorer.of(found, scored_objects(run.held_out))
+        shown = [found[i] for i in telling_images(scorer.outcomes().wanted)]
         result = {
             "scores": scorer.with_intervals(self.protocol),
             "captions": [
@@ -97,8 +97,8 @@ class Evaluations:
 
 def write_gallery(path: str, dnoc: list[dict[str, Any]], lrcn: list[dict[str, Any]]) -> None:
     """Figure 4: for each novel object, the first photo whose references name it."""
-    from dnoc_tf.datasets.sample import Sample
     from dnoc_tf.evaluation import drawing
+    from dnoc_tf.formats.sample import Sample
     from dnoc_tf.text.caption import Caption, Mention
 
     panels = []
@@ -119,8 +119,9 @@ def write_gallery(path: str, dnoc: list[dict[str, Any]], lrcn: list[dict[str, An
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     runtime.import_tensorflow()
+    import paper_tables as paper
+
     from dnoc_tf.datasets.held_out_coco import is_full_benchmark
-    from dnoc_tf.evaluation import paper_tables as paper
     from dnoc_tf.modeling.dnoc import Dnoc
     from dnoc_tf.training import config
     from dnoc_tf.training.experiment import NDetSweep, Training

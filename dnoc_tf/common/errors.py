@@ -12,14 +12,3 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Returns a sentence that suggests the nearest known name, or "" if none is near."""
     nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0.5)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
-
-
-def check_format_version(what: str, found: object, newest: int) -> None:
-    """Refuses stored data that a later release wrote."""
-    if not isinstance(found, int):
-        raise DnocError(f"{what} has no format version, so dnoc_tf did not write it.")
-    if found > newest:
-        raise DnocError(
-            f"{what} has format version {found}, and this release reads up to {newest}. "
-            "Upgrade dnoc_tf."
-        )

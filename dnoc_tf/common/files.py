@@ -111,7 +111,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def read_json(path: str) -> Any:
-    """Reads JSON that this package wrote. Users' files go through `datasets.text_files`."""
+    """Reads JSON that this package wrote. Users' files go through `formats.text_files`."""
     try:
         return json.loads(read_bytes(path))
     except ValueError as error:
@@ -190,9 +190,9 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def sha256(path: str) -> str:
-    digest = hashlib.sha256()
+def digest(path: str, algorithm: str = "sha256") -> str:
+    hashed = hashlib.new(algorithm, usedforsecurity=False)
     with _gfile().GFile(path, "rb") if is_remote(path) else open(path, "rb") as file:
         while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
+            hashed.update(chunk)
+    return hashed.hexdigest()

@@ -1,1 +1,1 @@
-"""Photos, annotation readers, the held-out split, downloads and drawn scenes."""
+"""What is trained on, and the held-out rule."""

@@ -7,10 +7,10 @@ import gin
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.datasets.coco import read_captions
 from dnoc_tf.datasets.dataset import Dataset, Splits
-from dnoc_tf.datasets.detection_files import attach_detections
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats.coco import read_captions
+from dnoc_tf.formats.detection_files import attach_detections
+from dnoc_tf.formats.sample import Sample
 
 
 def plain_or_gzipped(path: str) -> str | None:

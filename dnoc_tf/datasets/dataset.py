@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats.sample import Sample
 
 Splits = dict[str, list[Sample]]
 

@@ -11,7 +11,8 @@ from PIL import Image, ImageDraw
 
 from dnoc_tf.common import files
 from dnoc_tf.datasets.dataset import Dataset, Splits
-from dnoc_tf.datasets.sample import Boxes, Detection, Sample
+from dnoc_tf.formats.detections import Detection, Detections
+from dnoc_tf.formats.sample import Sample
 
 CELLS, CELL_SIZE = 3, 64
 """A scene is a row of cells, each with at most one shape."""
@@ -115,4 +116,4 @@ class DrawnScenes(Dataset):
         if not files.exists(path):
             image.save(content := io.BytesIO(), "PNG")
             files.write_bytes(path, content.getvalue())
-        return Sample(name, name, captions, path, image.size, Boxes.of(found))
+        return Sample(name, name, captions, path, image.size, Detections.of(found))

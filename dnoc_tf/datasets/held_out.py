@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import gin
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats.sample import Sample
 from dnoc_tf.text import tokens
 
 BENCHMARK_FORMS = {

@@ -10,10 +10,10 @@ import gin
 from dnoc_tf.common import files
 from dnoc_tf.common.downloads import Download, announce
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.datasets import coco, text_files
 from dnoc_tf.datasets.dataset import Dataset, Splits
 from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, HeldOut
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats import coco, text_files
+from dnoc_tf.formats.sample import Sample
 
 _COCO = "http://images.cocodataset.org"
 _DCC = "https://raw.githubusercontent.com/LisaAnne/DCC/a885b5ddc029f98c2cedbf1b055e5ad3dde5e352/utils/image_list"

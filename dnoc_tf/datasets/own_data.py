@@ -9,11 +9,11 @@ import gin
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.datasets import photos
-from dnoc_tf.datasets.caption_files import read_captions
 from dnoc_tf.datasets.dataset import Dataset, Splits
-from dnoc_tf.datasets.detection_files import attach_detections
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats import photos
+from dnoc_tf.formats.caption_files import read_captions
+from dnoc_tf.formats.detection_files import attach_detections
+from dnoc_tf.formats.sample import Sample
 
 _USUAL_NAMES = ("captions.", "metadata.", "dataset_", "flickr8k.token", "results_20130124")
 

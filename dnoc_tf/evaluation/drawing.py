@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from dnoc_tf.datasets import photos
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats import photos
+from dnoc_tf.formats.sample import Sample
 from dnoc_tf.text.caption import Caption
 
 COLOURS = ("#d81b60", "#1e88e5", "#e08e00", "#00897b", "#8e24aa", "#6d4c41")

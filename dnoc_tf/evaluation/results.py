@@ -10,9 +10,9 @@ from typing import Any
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import say
-from dnoc_tf.datasets import coco, text_files
-from dnoc_tf.datasets.sample import Sample
 from dnoc_tf.evaluation import drawing
+from dnoc_tf.formats import coco, text_files
+from dnoc_tf.formats.sample import Sample
 from dnoc_tf.text.caption import Caption
 
 Captioned = Sequence[tuple[Sample, Caption]]

@@ -14,6 +14,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from dnoc_tf.common.progress import warn
 from dnoc_tf.evaluation import faults, java
 from dnoc_tf.evaluation.f1 import PROTOCOLS, Outcomes
+from dnoc_tf.evaluation.results import Captioned
 from dnoc_tf.text import tokens
 
 CAPTION_METRICS = ("METEOR", "CIDEr", "BLEU-4", "ROUGE-L")
@@ -38,6 +39,10 @@ class Scorer:
         self.references = [[java.one_line(text) for text in image] for image in references]
         self.objects = objects
         self.left_out: list[str] = []
+
+    @classmethod
+    def of(cls, captioned: Captioned, objects: Sequence[str]) -> "Scorer":
+        return cls([c.text for _, c in captioned], [s.captions for s, _ in captioned], objects)
 
     def _regroup(self, flat: list[str]) -> Tokenized:
         rest = iter(flat[len(self.captions) :])

@@ -1,16 +1,21 @@
 """What every recipe provides to the trainer, the evaluation and the export."""
 
 import abc
+import dataclasses
+import json
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import keras
 import tensorflow as tf
 
-from dnoc_tf.modeling.layouts import Layout
-from dnoc_tf.modeling.losses import Losses
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling import losses
+from dnoc_tf.modeling.dropout import Dropout
+from dnoc_tf.modeling.layouts import Layout, Padded
+from dnoc_tf.modeling.sequence_model import Lstm
 from dnoc_tf.text.tokens import POSSESSIVE
-from dnoc_tf.text.vocabulary import Vocabulary
+from dnoc_tf.text.vocabulary import PAD_ID, PL_ID, PL_PLURAL_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
 
 
@@ -30,30 +35,22 @@ class Batch(NamedTuple):
     weights: tf.Tensor
 
 
-class Requests(NamedTuple):
-    """A caller's wishes for each detection.
+class Logits(NamedTuple):
+    """What a model makes of a `Batch`. N is the token rows of its layout.
 
     Attributes:
-      names: [B, D, 4] strings, the fields of a `Name`. An empty singular leaves it to the model.
-      mention: [B, D], true where the sentence must name the object.
+      words: [N, N_t], for each target word.
+      reads: [N, N_D], Eq. 6. Only the rows whose target is a placeholder count.
+      mentions: [B, S], whether the caption names each slot. DNOC+ only.
     """
 
-    names: tf.Tensor
-    mention: tf.Tensor
-
-    @classmethod
-    def none(cls, labels: tf.Tensor) -> "Requests":
-        shape = tf.shape(labels)
-        return cls(tf.fill([shape[0], shape[1], 4], ""), tf.zeros(shape, tf.bool))
+    words: tf.Tensor
+    reads: tf.Tensor | None = None
+    mentions: tf.Tensor | None = None
 
 
-class Slots(NamedTuple):
-    """The objects in each image's memory: labels, boxes, scores and how many each stands for."""
-
-    labels: tf.Tensor  # [B, S], "" for an empty slot
-    boxes: tf.Tensor  # [B, S, 4]
-    scores: tf.Tensor  # [B, S]
-    counts: tf.Tensor  # [B, S]
+def is_placeholder(words: tf.Tensor) -> tf.Tensor:
+    return (words == PL_ID) | (words == PL_PLURAL_ID)
 
 
 def fit(x: tf.Tensor, size: int) -> tf.Tensor:
@@ -71,13 +68,14 @@ def index_in(strings: tf.Tensor, known: Sequence[str]) -> tf.Tensor:
 
 
 def outputs(
-    template: tf.Tensor, words: tf.Tensor, slots: Slots, chosen: tf.Tensor
+    template: tf.Tensor, words: tf.Tensor, slots: Detections, chosen: tf.Tensor
 ) -> dict[str, tf.Tensor]:
-    """A describer's named outputs, which are also the SavedModel's.
+    """`describe`'s named outputs, which are also the SavedModel's.
 
     Args:
       template: [B, T] strings with placeholders, "" for padding.
       words: [B, T], the same with the placeholders filled.
+      slots: [B, S], the objects in the memory.
       chosen: [B, T], the slot behind each word, or -1.
     """
 
@@ -89,43 +87,41 @@ def outputs(
         nothing = fit(field[:, :0], 1)
         return tf.gather(tf.concat([nothing, field], 1), chosen + 1, batch_dims=1)
 
-    grounding = {name: behind(field) for name, field in slots._asdict().items()}
+    grounding = {n: behind(getattr(slots, n)) for n in ("labels", "boxes", "scores", "counts")}
     return {"caption": sentence(words), "template": sentence(template), "words": words, **grounding}
 
 
-class Describer(abc.ABC):
-    """Writes captions with a model's weights, in the graph."""
-
-    def refresh(self) -> None:  # noqa: B027
-        """Updates whatever was computed from the weights, after they changed."""
-
-    @abc.abstractmethod
-    def __call__(self, scene: Scene, requests: Requests) -> dict[str, tf.Tensor]:
-        """Describes a batch of scenes. Returns `outputs`."""
-
-
-class CaptionModel(abc.ABC):
+class CaptionModel(keras.Model, abc.ABC):
     """A recipe. Gin chooses the class, and the trainer gives it a vocabulary and the widths.
+
+    Runs store each weight under its Keras path, so every layer needs a name.
 
     Attributes:
       given_widths: The vectors that the records have.
       widths: Those of them that it reads.
-      steps: T, the length of its targets.
+      lstm: Its size; by default gin's.
       max_detections: How many of an image's best detections it looks at; None for all.
-      max_mentions: How many objects `Requests` may require of one caption.
+      max_mentions: How many objects `Detections.mention` may require of one caption.
     """
 
     open_vocabulary: ClassVar[bool] = False
-    """Whether it takes any detector's labels, works without a photo, and follows `Requests`."""
+    """Whether it takes any label, works without a photo, and follows names and mentions."""
 
     widths: Widths
-    steps: int
     max_detections: int | None = None
     max_mentions: int = 0
+    smoothing: float = 0.0
 
-    def __init__(self, vocabulary: Vocabulary, widths: Widths) -> None:
-        self.given_widths = widths
+    def __init__(
+        self, vocabulary: Vocabulary, widths: Widths, dropout: float, lstm: Lstm | None
+    ) -> None:
+        super().__init__(name=type(self).__name__, autocast=False)
         self.vocabulary = vocabulary
+        self.given_widths = widths
+        self.dropout = dropout
+        self.lstm = lstm or Lstm()
+        self.steps = self.lstm.steps
+        self.built = True
 
     @abc.abstractmethod
     def training_inputs(self, scene: Scene) -> tuple[Any, tf.Tensor]:
@@ -136,14 +132,56 @@ class CaptionModel(abc.ABC):
         """One caption's `Batch.words` and `Batch.objects`, given its memory's labels."""
 
     @abc.abstractmethod
-    def training_losses(self, batch: Batch, layout: Layout, seed: tf.Tensor | None) -> Losses:
-        """The losses, with dropout drawn from `seed`, or with none if that is None."""
+    def forward(self, batch: Batch, layout: Layout, drop: Dropout) -> Logits:
+        """The network, with the true words as its inputs."""
 
     @abc.abstractmethod
-    def describer(self) -> Describer: ...
+    def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
+        """Writes a caption for each scene of a batch, in the graph. Returns `outputs`."""
 
-    def named_weights(self) -> dict[str, keras.Variable]:
-        """The weights of all its Keras layers, as "layer/weight"."""
-        layers = [value for value in vars(self).values() if isinstance(value, keras.layers.Layer)]
-        weights = [weight for layer in layers for weight in layer.trainable_weights]
-        return {"/".join(weight.path.split("/")[-2:]): weight for weight in weights}
+    def call(
+        self,
+        batch: Batch,
+        training: bool = False,
+        layout: Layout | None = None,
+        seed: tf.Tensor | None = None,
+    ) -> Logits:
+        """`forward`. By default N is B * T, caption by caption, and training draws its own seed."""
+        if training and seed is None:
+            seed = tf.random.uniform([2], maxval=1 << 30, dtype=tf.int64)
+        drop = Dropout(self.dropout, seed if training else None)
+        return self.forward(batch, layout or Padded(batch.words != PAD_ID), drop)
+
+    def training_losses(
+        self, batch: Batch, layout: Layout, seed: tf.Tensor | None
+    ) -> losses.Losses:
+        """The losses, with dropout drawn from `seed`, or with none if that is None."""
+        logits = self(batch, training=seed is not None, layout=layout, seed=seed)
+        words = layout.pack(batch.words)
+        weights = layout.pack(losses.step_weights(batch.words != PAD_ID, batch.weights))
+        found = losses.Losses(losses.sequence_loss(logits.words, words, weights, self.smoothing))
+        if logits.reads is not None:
+            asked = tf.where(is_placeholder(words), weights, 0.0)  # a_t of Eq. 12.
+            read = losses.memory_loss(logits.reads, layout.pack(batch.objects), asked)
+            found = read._replace(sequence=found.sequence)
+        if logits.mentions is not None:
+            mention = losses.mention_loss(logits.mentions, batch.objects, batch.weights)
+            found = found._replace(mention=mention)
+        return found
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "vocabulary": json.loads(json.dumps(self.vocabulary.to_json())),  # Lists for tuples.
+            "widths": self.given_widths._asdict(),
+            "dropout": self.dropout,
+            "lstm": dataclasses.asdict(self.lstm),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "CaptionModel":
+        parts = {
+            "vocabulary": Vocabulary.from_json(config["vocabulary"]),
+            "widths": Widths(**config["widths"]),
+            "lstm": Lstm(**config["lstm"]),
+        }
+        return cls(**{**config, **parts})

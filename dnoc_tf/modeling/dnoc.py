@@ -2,19 +2,21 @@
 
 import abc
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gin
+import keras
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling import losses
+from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.caption_model import Batch, Describer, Requests, Slots, fit, index_in, outputs
+from dnoc_tf.modeling.caption_model import Batch, CaptionModel, Logits, fit, index_in, outputs
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout
-from dnoc_tf.modeling.lrcn import GreedyDescriber, Lrcn
+from dnoc_tf.modeling.lrcn import Lrcn
 from dnoc_tf.modeling.object_memory import Memory, ObjectMemory
+from dnoc_tf.modeling.sequence_model import Lstm
 from dnoc_tf.text.placeholders import exact_placeholders
 from dnoc_tf.text.vocabulary import GO_ID, PAD_ID, PL_ID, PL_PLURAL_ID, UNK_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
@@ -79,7 +81,8 @@ class RandomDetection(Filler):
         return tf.cast(tf.strings.to_hash_bucket_fast(draw, 1 << 20), tf.float32)
 
 
-@gin.configurable(denylist=["vocabulary", "widths"])
+@keras.saving.register_keras_serializable("dnoc_tf")
+@gin.configurable(denylist=["vocabulary", "widths", "lstm"])
 class Dnoc(Lrcn):
     """SM-P writes a template, and the object memory fills its placeholders.
 
@@ -102,8 +105,9 @@ class Dnoc(Lrcn):
         caption_n_det: int | None = None,
         filler: Filler | None = None,
         dropout: float = 0.5,
+        lstm: Lstm | None = None,
     ) -> None:
-        super().__init__(vocabulary, widths, dropout)
+        super().__init__(vocabulary, widths, dropout, lstm)
         self.n_det = n_det
         self.caption_n_det = n_det if caption_n_det is None else caption_n_det
         if min(n_det, self.caption_n_det) < 0:
@@ -114,21 +118,16 @@ class Dnoc(Lrcn):
         key_width = widths.detector_key or widths.encoder_key
         self.memory = ObjectMemory(key_width, self.sequence_model.units, len(vocabulary.labels))
         # Eq. 7: W_pd, each word with its class.
-        self._paired_and_detected = {
-            label: number
-            for number, label in enumerate(vocabulary.labels)
-            if label in vocabulary.ids
-        }
+        classes = enumerate(vocabulary.labels)
+        self._paired_and_detected = {label: n for n, label in classes if label in vocabulary.ids}
 
-    def top_detections(self, scene: Scene, n_det: int) -> tuple[Inputs, Slots]:
-        keys = scene.detector_keys if self.widths.detector_key else scene.encoder_keys
-        keys, labels, boxes, scores = (
-            fit(field[:, :n_det], max(n_det, 1))  # N_det = 0 leaves one empty slot.
-            for field in (keys, scene.labels, scene.boxes, scene.scores)
-        )
-        classes = index_in(labels, list(self.vocabulary.labels))
-        slots = Slots(labels, boxes, scores, tf.cast(classes >= 0, tf.int32))
-        return Inputs(scene.feature, keys, classes), slots
+    def top_detections(self, scene: Scene, n_det: int) -> tuple[Inputs, Detections]:
+        # N_det = 0 leaves one empty slot.
+        top = scene.detections.map(lambda column: fit(column[:, :n_det], max(n_det, 1)))
+        keys = top.detector_keys if self.widths.detector_key else top.encoder_keys
+        classes = index_in(top.labels, list(self.vocabulary.labels))
+        counts = tf.cast(classes >= 0, tf.int32)
+        return Inputs(scene.feature, keys, classes), top.replace(counts=counts)
 
     def training_inputs(self, scene: Scene) -> tuple[Inputs, tf.Tensor]:
         inputs, slots = self.top_detections(scene, self.n_det)
@@ -139,44 +138,28 @@ class Dnoc(Lrcn):
         classes = [self._paired_and_detected[label] if label else -1 for label in template.labels]
         return super().targets(template.tokens, memory)[0], classes
 
-    def training_losses(
-        self, batch: Batch, layout: Layout, seed: tf.Tensor | None
-    ) -> losses.Losses:
-        drop = Dropout(self.dropout, seed)
+    def forward(self, batch: Batch, layout: Layout, drop: Dropout) -> Logits:
         states = self.sequence_model.states(batch.inputs.feature, batch.words, layout, drop)
         memory = self.memory.write(batch.inputs.object_features, batch.inputs.classes, drop)
 
-        classes = layout.pack(batch.objects)
-        weights = layout.pack(losses.step_weights(batch.words != PAD_ID, batch.weights))
-        weights = tf.where(classes >= 0, weights, 0.0)  # a_t of Eq. 12.
-        asked = layout.select(classes >= 0)
-        queries = drop(self.memory.query(tf.gather(states, asked)))
-        reads = self.memory.read(queries[:, None], memory.gather(tf.gather(layout.rows, asked)))
-        found = losses.memory_loss(
-            reads[:, 0], tf.gather(classes, asked), tf.gather(weights, asked)
-        )
-        return found._replace(sequence=self._sequence_loss(states, batch, layout))
+        def read(rows: tf.Tensor) -> tf.Tensor:
+            queries = drop(self.memory.query(tf.gather(states, rows)))[:, None]
+            return self.memory.read(queries, memory.gather(tf.gather(layout.rows, rows)))[:, 0]
 
-    def describer(self) -> Describer:
-        return DnocDescriber(self)
+        reads = layout.only(layout.pack(batch.words) == PL_ID, read)
+        return Logits(self.sequence_model.logits(states), reads)
 
-
-class DnocDescriber(GreedyDescriber):
-    """Section 3.4's three steps. With an empty memory, <PL> stays in the sentence."""
-
-    model: Dnoc
-
-    def __call__(self, scene: Scene, requests: Requests) -> dict[str, tf.Tensor]:
-        model = self.model
-        inputs, slots = model.top_detections(scene, model.caption_n_det)
-        words, states = self.search(inputs.feature)
-        memory = model.memory.write(inputs.object_features, inputs.classes)
+    def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
+        """Section 3.4's three steps. With an empty memory, <PL> stays in the sentence."""
+        words, states = self.search(scene.feature)
+        inputs, slots = self.top_detections(scene, self.caption_n_det)
+        memory = self.memory.write(inputs.object_features, inputs.classes)
 
         filled = inputs.classes >= 0
         places = tf.where((words == PL_ID) & tf.reduce_any(filled, 1, keepdims=True))
         images = places[:, 0]
-        preferences = model.filler.preferences(
-            model.memory, tf.gather_nd(states, places), memory.gather(images), places[:, 1]
+        preferences = self.filler.preferences(
+            self.memory, tf.gather_nd(states, places), memory.gather(images), places[:, 1]
         )
         best = tf.argmax(tf.where(tf.gather(filled, images), preferences, IMPOSSIBLE), -1, tf.int32)
         chosen = tf.tensor_scatter_nd_update(-tf.ones_like(words), places, best)
@@ -184,3 +167,13 @@ class DnocDescriber(GreedyDescriber):
         template = self.spell(words)
         labels = tf.gather(slots.labels, tf.maximum(chosen, 0), batch_dims=1)
         return outputs(template, tf.where(chosen >= 0, labels, template), slots, chosen)
+
+    def get_config(self) -> dict[str, Any]:
+        filler = {"class": type(self.filler).__name__, "config": vars(self.filler)}
+        own = {"n_det": self.n_det, "caption_n_det": self.caption_n_det, "filler": filler}
+        return {**super().get_config(), **own}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> CaptionModel:
+        kind = {kind.__name__: kind for kind in Filler.__subclasses__()}[config["filler"]["class"]]
+        return super().from_config({**config, "filler": kind(**config["filler"]["config"])})

@@ -1,4 +1,4 @@
-"""Keras layers that are built at once. Their names are the names in stored weights."""
+"""Keras layers that are built at once. Their names are part of the names of stored weights."""
 
 from typing import Any
 

@@ -5,19 +5,18 @@ on a CPU. `Padded` keeps every shape static, which cuDNN and TPUs need.
 """
 
 import abc
+from collections.abc import Callable
 
 import keras
 import tensorflow as tf
-
-from dnoc_tf.modeling.products import first_rows, times, widened
 
 State = tuple[tf.Tensor, tf.Tensor]
 """An LSTM's `(h, c)`."""
 
 
-def lstm_step(gates: tf.Tensor, cell: tf.Tensor) -> State:
-    """Eq. 2, from the gates' pre-activations in Keras's order. They may be `widened`."""
-    write, forget, candidate, output, _ = tf.split(gates, [cell.shape[-1]] * 4 + [-1], axis=-1)
+def apply_gates(gates: tf.Tensor, cell: tf.Tensor) -> State:
+    """The end of `SequenceModel.step`, for the tuned forms that make the gates' products apart."""
+    write, forget, candidate, output = tf.split(gates, 4, axis=-1)
     cell = tf.sigmoid(forget) * cell + tf.sigmoid(write) * tf.tanh(candidate)
     return tf.sigmoid(output) * tf.tanh(cell), cell
 
@@ -47,8 +46,8 @@ class Layout(abc.ABC):
         """[N, ...] to [B, T, ...]."""
 
     @abc.abstractmethod
-    def select(self, wanted: tf.Tensor) -> tf.Tensor:
-        """Numbers of token rows that include all those where `wanted`, [N], is true."""
+    def only(self, wanted: tf.Tensor, compute: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+        """`compute` of token rows' numbers, [N, C]. Rows that are not `wanted` may be zeros."""
 
     @abc.abstractmethod
     def run(self, lstm: keras.layers.LSTM, x: tf.Tensor, state: State) -> tf.Tensor:
@@ -68,8 +67,8 @@ class Padded(Layout):
     def unpack(self, x: tf.Tensor) -> tf.Tensor:
         return tf.reshape(x, [-1, self.steps, *x.shape[1:]])
 
-    def select(self, wanted: tf.Tensor) -> tf.Tensor:
-        return tf.range(tf.size(wanted))
+    def only(self, wanted: tf.Tensor, compute: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+        return compute(tf.range(tf.size(wanted)))
 
     def run(self, lstm: keras.layers.LSTM, x: tf.Tensor, state: State) -> tf.Tensor:
         # No mask: padding comes last and has no weight in any loss, and cuDNN refuses empty rows.
@@ -94,36 +93,41 @@ class Packed(Layout):
     def unpack(self, x: tf.Tensor) -> tf.Tensor:
         return tf.scatter_nd(self._index, x, [self.batch, self.steps, *x.shape[1:]])
 
-    def select(self, wanted: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.where(wanted)[:, 0], tf.int32)
+    def only(self, wanted: tf.Tensor, compute: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+        places = tf.cast(tf.where(wanted), tf.int32)
+        found = compute(places[:, 0])
+        return tf.scatter_nd(places, found, [tf.size(wanted), found.shape[-1]])
 
     def run(self, lstm: keras.layers.LSTM, x: tf.Tensor, state: State) -> tf.Tensor:
-        kernel, recurrent, bias = (widened(tf.cast(w, x.dtype)) for w in lstm.cell.weights)
+        kernel, recurrent, bias = (tf.cast(w, x.dtype) for w in lstm.cell.weights)
         h, c = (tf.gather(part, self._order) for part in state)
         # The input's share of the gates is one product for all steps.
         return self._recur(tf.nn.bias_add(x @ kernel, bias), h, c, recurrent)
 
+    def _steps(
+        self, gates: tf.Tensor, h: tf.Tensor, c: tf.Tensor, kernel: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The time loop. Returns each token row's h after its step and before it."""
+        before, after = [], []
+        for step in tf.split(gates, self._sizes, num=self.steps):
+            h, c = (tf.split(part, [tf.shape(step)[0], -1])[0] for part in (h, c))
+            before.append(h)
+            h, c = apply_gates(step + h @ kernel, c)
+            after.append(h)
+        return tf.concat(after, 0), tf.concat(before, 0)
+
     def _recur(self, *arguments: tf.Tensor) -> tf.Tensor:
-        """The time loop. The recurrent kernel's gradient is also one product for all steps."""
+        """`_steps`, tuned: the recurrent kernel's gradient is one product for all steps."""
 
         @tf.custom_gradient
-        def recur(
-            gates: tf.Tensor, first_h: tf.Tensor, first_c: tf.Tensor, kernel: tf.Tensor
-        ) -> tuple[tf.Tensor, object]:
-            before, after, recurrent = [], [], times(kernel)
+        def recur(*inputs: tf.Tensor) -> tuple[tf.Tensor, object]:
             with tf.GradientTape(watch_accessed_variables=False) as tape:
-                tape.watch([gates, first_h, first_c])
-                h, c = first_h, first_c
-                for step in tf.split(gates, self._sizes, num=self.steps):
-                    going = tf.shape(step)[0]
-                    before.append(first_rows(h, going))
-                    h, c = lstm_step(step + recurrent(before[-1]), first_rows(c, going))
-                    after.append(h)
-                outputs = tf.concat(after, 0)
+                tape.watch(inputs[:3])
+                outputs, before = self._steps(*inputs)
 
             def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
-                found = tape.gradient(outputs, [gates, first_h, first_c], upstream)
-                return [*found, tf.matmul(tf.concat(before, 0), found[0], transpose_a=True)]
+                found = tape.gradient(outputs, inputs[:3], upstream)
+                return [*found, tf.matmul(before, found[0], transpose_a=True)]
 
             return outputs, gradient
 

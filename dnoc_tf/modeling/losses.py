@@ -5,12 +5,9 @@ neither on the batch size nor on how many devices share the batch. As in Eq. 13,
 much as a word: a mean over the placeholders alone would let their gradient drown the sentence's.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
-
-_UNDERFLOW = 1e-30
 
 
 class Losses(NamedTuple):
@@ -58,40 +55,20 @@ def memory_loss(reads: tf.Tensor, classes: tf.Tensor, weights: tf.Tensor) -> Los
     )
 
 
+def mention_loss(logits: tf.Tensor, objects: tf.Tensor, caption_weights: tf.Tensor) -> tf.Tensor:
+    """For DNOC+: whether each slot, [B, S], is among a caption's `objects`, [B, T]."""
+    slots = logits.shape[1]
+    mentioned = tf.reduce_max(tf.one_hot(objects, slots), 1)
+    errors = tf.nn.sigmoid_cross_entropy_with_logits(mentioned, logits)
+    return tf.reduce_sum(errors * caption_weights[:, None]) / slots
+
+
 def _cross_entropy(
     logits: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor, smoothing: float = 0.0
 ) -> tf.Tensor:
-    """The weighted sum of cross-entropies, with a share `smoothing` of each target spread evenly.
-
-    Written out because TensorFlow's op makes several slow passes over the vocabulary's logits.
-    """
-    places = tf.stack([tf.range(tf.size(targets)), targets], 1)
-
-    @tf.custom_gradient
-    def total(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-        probabilities = tf.nn.softmax(logits)
-        logit, probability = tf.gather_nd(logits, places), tf.gather_nd(probabilities, places)
-        normaliser = tf.cond(
-            tf.reduce_all(probability > _UNDERFLOW),
-            lambda: logit - tf.math.log(probability),
-            lambda: tf.reduce_logsumexp(logits, 1),
-        )
-        losses = normaliser - (1 - smoothing) * logit
-        if smoothing:
-            losses -= smoothing * tf.reduce_mean(logits, 1)
-
-        def gradient(upstream: tf.Tensor) -> tf.Tensor:
-            scale = upstream * weights
-            excess = probabilities - smoothing / logits.shape[1] if smoothing else probabilities
-            return _add_at(excess * scale[:, None], places, (smoothing - 1) * scale)
-
-        return tf.reduce_sum(weights * losses), gradient
-
-    return total(tf.cast(logits, tf.float32))
-
-
-def _add_at(x: tf.Tensor, places: tf.Tensor, amounts: tf.Tensor) -> tf.Tensor:
-    """The usual op copies `x` on a CPU. The other does not, but a TPU's compiler lacks it."""
-    if tf.distribute.has_strategy():
-        return tf.tensor_scatter_nd_add(x, places, amounts)
-    return tf.raw_ops.ScatterNdNonAliasingAdd(input=x, indices=places, updates=amounts)
+    """The weighted sum of cross-entropies. A share `smoothing` of each target is spread evenly."""
+    logits = tf.cast(logits, tf.float32)
+    each = tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits)
+    if smoothing:
+        each += smoothing * (tf.gather(logits, targets, batch_dims=1) - tf.reduce_mean(logits, 1))
+    return tf.reduce_sum(weights * each)

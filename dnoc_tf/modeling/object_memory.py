@@ -34,12 +34,13 @@ class ObjectMemory(keras.layers.Layer):
     """
 
     def __init__(self, feature_width: int, units: int, num_classes: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"name": "memory", **kwargs})
         self.feature_width = feature_width
         self.units = units
         self.num_classes = num_classes
-        self.key_map = dense("memory_key", feature_width, units)
-        self.query_map = dense("memory_query", units, units, use_bias=False)
+        with keras.name_scope(self.name):
+            self.key_map = dense("key", feature_width, units)
+            self.query_map = dense("query", units, units, use_bias=False)
         self.built = True
 
     def write(self, features: tf.Tensor, classes: tf.Tensor, drop: Dropout = NO_DROPOUT) -> Memory:

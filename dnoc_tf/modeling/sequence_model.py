@@ -8,10 +8,9 @@ import keras
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling import products
 from dnoc_tf.modeling.dropout import NO_DROPOUT, Dropout
 from dnoc_tf.modeling.layers import dense, embedding
-from dnoc_tf.modeling.layouts import Layout, State
+from dnoc_tf.modeling.layouts import Layout, State, apply_gates
 from dnoc_tf.text.vocabulary import GO_ID
 
 
@@ -59,17 +58,17 @@ class SequenceModel(keras.layers.Layer):
         feature_scale: float = 1.0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"name": "sequence_model", **kwargs})
         self.vocabulary_size = vocabulary_size
         self.feature_width = feature_width
         self.units = units
         self.feature_scale = feature_scale
-        self.image = dense("image", feature_width, units)
-        self.embedding = embedding("words", vocabulary_size, units)
-        # Keras's defaults are the conditions for cuDNN, so dropout is applied outside the layer.
-        self.lstm = keras.layers.LSTM(units, return_sequences=True, name="lstm")
-        self.lstm.build((None, None, units))
         with keras.name_scope(self.name):
+            self.image = dense("image", feature_width, units)
+            self.embedding = embedding("words", vocabulary_size, units)
+            # Keras's defaults are the conditions for cuDNN, so dropout is applied outside it.
+            self.lstm = keras.layers.LSTM(units, return_sequences=True, name="lstm")
+            self.lstm.build((None, None, units))
             self._build_output()
         self.built = True
 
@@ -78,24 +77,31 @@ class SequenceModel(keras.layers.Layer):
 
     def initial_state(self, feature: tf.Tensor) -> State:
         """One linear map of the image, [B, F], is both h and c."""
-        state = products.few_rows(self.image, feature * self.feature_scale)
+        state = self.image(feature * self.feature_scale)
         return state, state
+
+    def step(self, x: tf.Tensor, state: State) -> State:
+        """Eq. 2: o_t, h_t = LSTM(x_t, h_{t-1}). The output o_t is the new state's first part."""
+        _, (h, c) = self.lstm.cell(x, state)
+        return h, c
+
+    def step_from_words(self, words: tf.Tensor, state: State) -> State:
+        """`step` on embedded words, tuned: each different word's product is made only once."""
+        kernel, recurrent, bias = self.lstm.cell.weights
+        different, places = tf.unique(words)
+        shares = tf.matmul(self.embedding(different), kernel) + bias
+        return apply_gates(tf.gather(shares, places) + tf.matmul(state[0], recurrent), state[1])
 
     def states(
         self, feature: tf.Tensor, targets: tf.Tensor, layout: Layout, drop: Dropout = NO_DROPOUT
     ) -> tf.Tensor:
-        """Eq. 2 with the true words as inputs: the state, [N, H], that must emit each target."""
+        """`step` over the true words (Eq. 1): the state, [N, H], that must emit each target."""
         inputs = drop(self.embedding(layout.pack(previous(targets))))
         return drop(layout.run(self.lstm, inputs, self.initial_state(drop(feature))))
 
     def logits(self, states: tf.Tensor) -> tf.Tensor:
         """The next word's logits, [N, N_t]."""
-        return products.many_outputs(self.output_layer, states)
-
-    def input_gates(self) -> tf.Tensor:
-        """Each word's share of the LSTM's gates, [N_t, 4H]: a look-up in place of a product."""
-        cell = self.lstm.cell
-        return tf.matmul(self.embedding.embeddings, cell.kernel) + cell.bias
+        return self.output_layer(states)
 
     def get_config(self) -> dict[str, Any]:
         names = ("vocabulary_size", "feature_width", "units", "feature_scale")

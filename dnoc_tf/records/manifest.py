@@ -6,9 +6,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from dnoc_tf.common import files
-from dnoc_tf.common.errors import DnocError, check_format_version
-from dnoc_tf.records.schema import FORMAT_VERSION
+from dnoc_tf.common import files, migrations
+from dnoc_tf.common.errors import DnocError
 from dnoc_tf.vision.scene import Widths
 
 MANIFEST = "manifest.json"
@@ -41,6 +40,7 @@ class Records:
       dataset: The data set's class and settings.
       notice: What a reader of scores from this data must be told.
       vision: `Vision.identity()`.
+      vision_config: `Vision.get_config()`.
       classes: Every label that the detections can have.
     """
 
@@ -49,6 +49,7 @@ class Records:
     notice: str
     held_out: list[str]
     vision: dict[str, Any]
+    vision_config: dict[str, Any] | None
     widths: Widths
     classes: list[str]
     splits: dict[str, Split]
@@ -62,7 +63,6 @@ class Records:
             raise DnocError(f"The records in {folder} are unfinished. Run `dnoc prepare` again.")
         fields["widths"] = Widths(**fields["widths"])
         fields["splits"] = {name: Split(**split) for name, split in fields["splits"].items()}
-        del fields["format_version"]
         return cls(folder, **fields)
 
     def save(self) -> None:
@@ -96,15 +96,11 @@ class Records:
 def read_manifest(folder: str) -> dict[str, Any] | None:
     """The manifest's fields. Those of unfinished records have no "splits"."""
     path = os.path.join(folder, MANIFEST)
-    if not files.exists(path):
-        return None
-    fields: dict[str, Any] = files.read_json(path)
-    check_format_version(path, fields.get("format_version"), FORMAT_VERSION)
-    return fields
+    return migrations.read(path, "records")[0] if files.exists(path) else None
 
 
-def write_manifest(folder: str, fields: Mapping[str, Any]) -> None:
-    files.write_json(os.path.join(folder, MANIFEST), {"format_version": FORMAT_VERSION, **fields})
+def write_manifest(folder: str, fields: dict[str, Any]) -> None:
+    migrations.write(os.path.join(folder, MANIFEST), "records", fields)
 
 
 def check_same_vision(folder: str, made_by: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.datasets import coco
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats import coco
+from dnoc_tf.formats.sample import Sample
 from dnoc_tf.records import schema
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.vision.scene import Scene, Widths
@@ -16,42 +16,47 @@ no_autograph = tf.autograph.experimental.do_not_convert
 """For functions given to tf.data. None branches on a tensor, and converting them takes seconds."""
 
 
+def _read(
+    records: Records, split: str, parse: Callable[..., Any], limit: int | None
+) -> Iterator[Any]:
+    serialized = tf.data.TFRecordDataset(records.paths(split)).take(limit or -1).batch(128)
+    try:
+        yield from serialized.map(no_autograph(parse)).prefetch(1).as_numpy_iterator()
+    except tf.errors.DataLossError as error:
+        raise damaged(error) from None
+
+
 def scenes(
     records: Records,
     split: str,
     widths: Widths,
     max_detections: int | None = None,
     limit: int | None = None,
-    batch_size: int = 128,
-) -> tf.data.Dataset:
-    """Batches of `(Header, Scene)` for the first `limit` images of a split."""
-    serialized = tf.data.TFRecordDataset(records.paths(split)).take(limit or -1)
-    parse = no_autograph(lambda batch: schema.parse(batch, widths, max_detections))
-    return serialized.batch(batch_size).map(parse).prefetch(1)
+) -> Iterator[tuple[list[Sample], Scene]]:
+    """Batches of the first `limit` images of a split."""
+
+    def parse(serialized: tf.Tensor) -> tuple[schema.Header, dict[str, tf.Tensor]]:
+        header, scene = schema.parse(serialized, widths, max_detections)
+        return header, scene.named()
+
+    for header, named in _read(records, split, parse, limit):
+        yield _samples(header, records.split(split).photo_dir), Scene.of(named)
 
 
-def strings(row: Any) -> list[str]:
+def _strings(row: Any) -> list[str]:
     """A padded row of encoded strings, without the padding."""
     return [text.decode() for text in row if text]
 
 
-def samples(header: Sequence[Any], photo_dir: str | None = None) -> list[Sample]:
+def _samples(header: Sequence[Any], photo_dir: str | None) -> list[Sample]:
     """The samples in a `Header` of NumPy arrays."""
     result = []
     for image_id, encoded_name, size, captions in zip(*header, strict=True):
         name = encoded_name.decode()
         path = None if photo_dir is None else photo_dir + name
         key = coco.image_id(image_id.decode())
-        result.append(Sample(key, name, tuple(strings(captions)), path, tuple(size.tolist())))
+        result.append(Sample(key, name, tuple(_strings(captions)), path, tuple(size.tolist())))
     return result
-
-
-def batches(dataset: tf.data.Dataset) -> Iterator[Any]:
-    """Iterates a dataset of records, and names a damaged shard."""
-    try:
-        yield from dataset
-    except tf.errors.DataLossError as error:
-        raise damaged(error) from None
 
 
 def damaged(error: tf.errors.DataLossError) -> DnocError:
@@ -66,8 +71,11 @@ def captions_and_labels(
     max_detections: int | None = None,
 ) -> Iterator[tuple[list[str], list[str]]]:
     """Each training image's captions, and the labels that `labels_of` takes from its scene."""
-    dataset = scenes(records, "train", widths, max_detections, batch_size=64)
-    texts = dataset.map(no_autograph(lambda header, scene: (header.captions, labels_of(scene))))
-    for captions, labels in batches(texts):
-        for image_captions, image_labels in zip(captions.numpy(), labels.numpy(), strict=True):
-            yield strings(image_captions), [label.decode() for label in image_labels]
+
+    def parse(serialized: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        header, scene = schema.parse(serialized, widths, max_detections)
+        return header.captions, labels_of(scene)
+
+    for batch in _read(records, "train", parse, None):
+        for captions, labels in zip(*batch, strict=True):
+            yield _strings(captions), [label.decode() for label in labels]

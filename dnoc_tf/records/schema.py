@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.formats.sample import Sample
 from dnoc_tf.vision.scene import Scene, Widths
 
-FORMAT_VERSION = 1
+EXAMPLE_VERSION = 1
+"""The last version of the records' format in which an example changed."""
 
 
 class Header(NamedTuple):
@@ -23,23 +25,23 @@ class Header(NamedTuple):
 
 def serialize(sample: Sample, size: tuple[int, int], scene: Scene) -> bytes:
     """Encodes a sample and its scene of NumPy arrays. Equal inputs give equal bytes."""
-    example = tf.train.Example()
+    example, found = tf.train.Example(), scene.detections
     fields = example.features.feature
     strings: dict[str, Sequence[bytes]] = {
         "image/id": [str(sample.image_id).encode()],
         "image/file_name": [sample.file_name.encode(errors="replace")],
         "image/captions": [caption.encode(errors="replace") for caption in sample.captions],
         "image/feature": [_halves(scene.feature)],
-        "object/label": list(scene.labels),
-        "object/detector_key": [_halves(key) for key in scene.detector_keys],
-        "object/encoder_key": [_halves(key) for key in scene.encoder_keys],
+        "object/label": [label.encode(errors="replace") for label in found.labels],
+        "object/detector_key": [_halves(key) for key in found.detector_keys],
+        "object/encoder_key": [_halves(key) for key in found.encoder_keys],
     }
     for name, values in strings.items():
         fields[name].bytes_list.value.extend(values)
-    fields["format_version"].int64_list.value.append(FORMAT_VERSION)
+    fields["format_version"].int64_list.value.append(EXAMPLE_VERSION)
     fields["image/size"].int64_list.value.extend(size)
-    fields["object/box"].float_list.value.extend(scene.boxes.ravel().tolist())
-    fields["object/score"].float_list.value.extend(scene.scores.tolist())
+    fields["object/box"].float_list.value.extend(found.boxes.ravel().tolist())
+    fields["object/score"].float_list.value.extend(found.scores.tolist())
     return bytes(example.SerializeToString(deterministic=True))
 
 
@@ -87,10 +89,6 @@ def parse(
         return tf.cast(tf.bitcast(pairs, tf.float16), tf.float32)
 
     header = Header(*(fields[f"image/{name}"] for name in ("id", "file_name", "size", "captions")))
-    return header, Scene(
-        vectors("image/feature", widths.feature, header.image_id),
-        labels,
-        fields["object/box"],
-        fields["object/score"],
-        *(vectors(name, width, labels) for name, width in keys.items()),
-    )
+    decoded = (vectors(name, width, labels) for name, width in keys.items())
+    found = Detections(labels, fields["object/box"], fields["object/score"], *decoded)
+    return header, Scene(vectors("image/feature", widths.feature, header.image_id), found)

@@ -12,8 +12,8 @@ from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.common.progress import warn
-from dnoc_tf.datasets.photos import UnreadablePhoto, read_photo
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats.photos import UnreadablePhoto, read_photo
+from dnoc_tf.formats.sample import Sample
 from dnoc_tf.records import schema
 from dnoc_tf.vision.vision import VisionGraphs
 
@@ -36,9 +36,9 @@ class Shard:
         digest = hashlib.sha256()
         for s in self.samples:
             digest.update(ascii((s.image_id, s.file_name, s.captions, s.size)).encode())
-            if s.boxes is not None:
-                digest.update(ascii(s.boxes.labels).encode())
-                digest.update(s.boxes.boxes.tobytes() + s.boxes.scores.tobytes())
+            if (found := s.detections) is not None:
+                digest.update(ascii(tuple(found.labels)).encode())
+                digest.update(found.boxes.tobytes() + found.scores.tobytes())
         return digest.hexdigest()[:16]
 
     def _photos(self, describe: Callable[[str], Any]) -> str:
@@ -59,7 +59,7 @@ class Shard:
             return None
         times = self._photos(files.size_and_time)
         if receipt["photo_times"] != times:  # A copy changes times but not contents.
-            if receipt["photos"] != self._photos(files.sha256):
+            if receipt["photos"] != self._photos(files.digest):
                 return None
             files.write_json(self.receipt_path, {**receipt, "photo_times": times})
         return receipt
@@ -69,15 +69,15 @@ class Shard:
 
         def record(sample: Sample) -> bytes:
             if sample.path is None:
-                return schema.serialize(sample, sample.size, see(None, sample.boxes))
+                return schema.serialize(sample, sample.size, see(None, sample.detections))
             image = read_photo(sample.path)
             size = (image.shape[1], image.shape[0])
-            return schema.serialize(sample, size, see(image, sample.boxes))
+            return schema.serialize(sample, size, see(image, sample.detections))
 
         files.remove(self.receipt_path)
         folder, name = os.path.split(self.receipt_path)
         files.remove_leftovers(folder, name.removesuffix("json"))
-        times, photos = self._photos(files.size_and_time), self._photos(files.sha256)
+        times, photos = self._photos(files.size_and_time), self._photos(files.digest)
         kept, skipped = [], []
         with files.atomic(self.path) as temporary, tf.io.TFRecordWriter(temporary) as writer:
             for sample, result in zip(self.samples, map_ahead(record, self.samples), strict=True):
@@ -90,7 +90,7 @@ class Shard:
                 advance()
         receipt = {
             "bytes": files.size_and_time(self.path)[0],
-            "sha256": files.sha256(self.path),
+            "sha256": files.digest(self.path),
             "images": len(kept),
             "captions": sum(len(sample.captions) for sample in kept),
             "skipped": skipped,

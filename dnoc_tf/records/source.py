@@ -12,7 +12,7 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import progress_bar, say, warn
 from dnoc_tf.datasets.dataset import Dataset, Splits
 from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, HeldOut
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats.sample import Sample
 from dnoc_tf.records import manifest
 from dnoc_tf.records.manifest import Records, Split
 from dnoc_tf.records.shards import Shard
@@ -63,12 +63,13 @@ class Source:
         """Returns up-to-date records. Given records but no data, it takes them as they are."""
         if records_dir is None:
             self.dataset.check(data_dir)
-            return self.prepare(data_dir, self.default_records_dir(data_dir))
-        records_dir = files.absolute(records_dir)
-        if data_dir is None and "splits" in (manifest.read_manifest(records_dir) or {}):
-            self._check_owns(records_dir)
-            return Records.open(records_dir)
-        return self.prepare(data_dir, records_dir)
+        folder = files.absolute(records_dir or self.default_records_dir(data_dir))
+        if records_dir and not data_dir and "splits" in (manifest.read_manifest(folder) or {}):
+            self._check_owns(folder)
+            records = Records.open(folder)
+        else:
+            records = self.prepare(data_dir, folder)
+        return dataclasses.replace(records, vision_config=self.vision.get_config())
 
     def prepare(self, data_dir: str | None, records_dir: str) -> Records:
         """Makes the shards that are missing or stale, in this process."""
@@ -134,15 +135,16 @@ class Source:
     def _for_vision(self, samples: list[Sample]) -> list[Sample]:
         """Keeps of each sample what the vision models take, and checks that it is there."""
         if self.vision.detector is not None:
-            samples = [dataclasses.replace(sample, boxes=None) for sample in samples]
-        elif samples[0].boxes is None:
+            samples = [dataclasses.replace(sample, detections=None) for sample in samples]
+        elif samples[0].detections is None:
             raise DnocError(
                 f"No detections: set Vision.detector or {type(self.dataset).__name__}.detections."
             )
         else:
             limits = self.vision.max_detections, self.vision.min_score
             samples = [
-                dataclasses.replace(s, boxes=s.boxes and s.boxes.best(*limits)) for s in samples
+                dataclasses.replace(s, detections=s.detections and s.detections.best(*limits))
+                for s in samples
             ]
         if self.vision.encoder is None:
             return [dataclasses.replace(sample, path=None) for sample in samples]
@@ -201,10 +203,11 @@ class Plan:
                 return records
             widths = records.widths
         else:
-            widths = self.source.vision.widths()
+            widths = self.source.vision.graphs().widths()
         records = Records(
             self.folder,
             **self.source.description(),
+            vision_config=self.source.vision.get_config(),
             widths=widths,
             classes=self._classes(),
             splits=splits,
@@ -215,8 +218,8 @@ class Plan:
     def _classes(self) -> list[str]:
         if self.source.vision.detector is not None:
             return self.source.vision.detector.class_names()
-        given = (sample.boxes for shard in self.shards for sample in shard.samples)
-        return sorted({label for boxes in given if boxes for label in boxes.labels})
+        given = (sample.detections for shard in self.shards for sample in shard.samples)
+        return sorted({label for found in given if found for label in found.labels})
 
 
 def _summarize(name: str, shards: Sequence[Shard]) -> Split:

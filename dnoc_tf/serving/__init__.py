@@ -1,1 +1,1 @@
-"""The SavedModel, and the Captioner that loads it."""
+"""Presets, the SavedModel, and the Captioner that loads it."""

@@ -8,16 +8,20 @@ import tensorflow as tf
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.caption_model import CaptionModel, Requests, fit
-from dnoc_tf.serving.export_format import INFO_FILE, ExportInfo
+from dnoc_tf.modeling.caption_model import CaptionModel, fit
+from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
 from dnoc_tf.vision.scene import Scene, Widths
-from dnoc_tf.vision.vision import Vision
+from dnoc_tf.vision.vision import Vision, VisionGraphs
 
 Outputs = Mapping[str, tf.Tensor]
-_REQUEST_SPECS = {
-    "names": tf.TensorSpec([None, None, 4], tf.string, "names"),
-    "mention": tf.TensorSpec([None, None], tf.bool, "mention"),
-}
+
+
+def describe_specs(widths: Widths) -> dict[str, tf.TensorSpec]:
+    """The inputs of `describe`, the one graph that holds the model. Every signature calls it."""
+    return Scene.specs(widths) | {
+        "names": tf.TensorSpec([None, None, 4], tf.string, "names"),
+        "mention": tf.TensorSpec([None, None], tf.bool, "mention"),
+    }
 
 
 def decode_image(encoded: tf.Tensor) -> tf.Tensor:
@@ -43,25 +47,14 @@ def _signature(function: Callable[..., Outputs], specs: Mapping[str, tf.TensorSp
     return tf.function(function, autograph=False).get_concrete_function(**specs)
 
 
-def _captioner(model: CaptionModel) -> Any:
-    """The one graph that holds the model. Every signature calls it."""
-    describer = model.describer()
-
-    def describe(inputs: Mapping[str, tf.Tensor]) -> Outputs:
-        scene = Scene(*(inputs[name] for name in Scene._fields))
-        return describer(scene, Requests(inputs["names"], inputs["mention"]))
-
-    specs = Scene.spec(model.widths)._asdict() | _REQUEST_SPECS
-    return tf.function(describe, [specs], autograph=False)
-
-
 def _completed(given: Mapping[str, tf.Tensor], widths: Widths) -> dict[str, tf.Tensor]:
     """A signature's inputs with zeros for those it lacks, and with the detections best first."""
     shape = tf.unstack(tf.shape(given["labels"]))
     inputs = {
         "detector_keys": tf.zeros([*shape, widths.detector_key]),
         "encoder_keys": tf.zeros([*shape, widths.encoder_key]),
-        **Requests.none(given["labels"])._asdict(),
+        "names": tf.fill([*shape, 4], ""),
+        "mention": tf.zeros(shape, tf.bool),
         **given,
     }
     feature = inputs.pop("feature", tf.zeros([shape[0], widths.feature]))
@@ -72,12 +65,13 @@ def _completed(given: Mapping[str, tf.Tensor], widths: Widths) -> dict[str, tf.T
 
 def _build(model: CaptionModel, vision: Vision | None) -> tuple[tf.Module, dict[str, Any]]:
     module = tf.Module()
-    module.describe = describe = _captioner(model)
-    specs = {
-        name: spec
-        for name, spec in Scene.spec(model.widths)._asdict().items()
-        if spec.shape[-1] != 0
-    }
+    module.describe = describe = tf.function(
+        lambda named: model.describe(Scene.of(named)),
+        [describe_specs(model.widths)],
+        autograph=False,
+    )
+    with_requests = {n: s for n, s in describe_specs(model.widths).items() if s.shape[-1] != 0}
+    specs = {name: spec for name, spec in with_requests.items() if name not in ("names", "mention")}
 
     def from_inputs(**given: tf.Tensor) -> Outputs:
         return describe(_completed(given, model.widths))
@@ -86,7 +80,7 @@ def _build(model: CaptionModel, vision: Vision | None) -> tuple[tf.Module, dict[
     if model.open_vocabulary:
         boxes_only = {name: specs[name] for name in ("labels", "boxes", "scores")}
         signatures["from_detections"] = _signature(from_inputs, boxes_only)
-        signatures["with_requests"] = _signature(from_inputs, specs | _REQUEST_SPECS)
+        signatures["with_requests"] = _signature(from_inputs, with_requests)
     default = signatures.get("from_detections", signatures["from_features"])
 
     graphs = [describe]
@@ -99,7 +93,7 @@ def _build(model: CaptionModel, vision: Vision | None) -> tuple[tf.Module, dict[
             graphs.append(seeing.see)
 
             def from_images(images: tf.Tensor) -> Outputs:
-                scenes = _see_all(images, seeing.see, vision.max_detections)._asdict()
+                scenes = _see_all(images, seeing, vision.max_detections)
                 return from_inputs(**{name: scenes[name] for name in specs})
 
             default = _signature(
@@ -111,15 +105,14 @@ def _build(model: CaptionModel, vision: Vision | None) -> tuple[tf.Module, dict[
     return module, {"serving_default": default, **signatures}
 
 
-def _see_all(images: tf.Tensor, see: Any, size: int) -> Scene:
-    def padded(encoded: tf.Tensor) -> Scene:
-        scene = see(decode_image(encoded))
-        return Scene(scene.feature, *(fit(field[None], size)[0] for field in scene[1:]))
+def _see_all(images: tf.Tensor, seeing: VisionGraphs, size: int) -> dict[str, tf.Tensor]:
+    specs = Scene.specs(seeing.widths(), ())
 
-    widths = see.get_concrete_function().structured_outputs.widths
-    return tf.map_fn(
-        padded, images, fn_output_signature=Scene.spec(widths, ()), parallel_iterations=2
-    )
+    def padded(encoded: tf.Tensor) -> dict[str, tf.Tensor]:
+        feature, *columns = seeing.see(decode_image(encoded))
+        return dict(zip(specs, [feature, *(fit(c[None], size)[0] for c in columns)], strict=True))
+
+    return dict(tf.map_fn(padded, images, fn_output_signature=specs, parallel_iterations=2))
 
 
 def check_target(folder: str, overwrite: bool) -> None:

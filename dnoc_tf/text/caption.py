@@ -2,8 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-
-import numpy as np
+from typing import Any
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,9 +37,9 @@ class Caption:
         return self.text
 
 
-def captions_from(outputs: Mapping[str, np.ndarray]) -> list[Caption]:
+def captions_from(tensors: Mapping[str, Any]) -> list[Caption]:
     """Converts a batch of a model's named outputs."""
-    captions = []
+    outputs, captions = {name: tensor.numpy() for name, tensor in tensors.items()}, []
     for row, encoded in enumerate(outputs["caption"]):
         text, end, mentions = encoded.decode(), 0, []
         for place, raw in enumerate(outputs["words"][row]):

@@ -79,22 +79,6 @@ def name_of(label: str, plural: str | None = None) -> Name:
     return Name(singular, with_head(many), article)
 
 
-def irregular_nouns() -> list[str]:
-    """Nouns whose name the suffix rules alone may get wrong."""
-    import inflect
-
-    lists = (
-        "irregular",
-        "irregular_s",
-        "uninflected_complete",
-        "U_o_os_complete",
-        "U_man_mans_list",
-    )
-    known = {word for name in lists for word in getattr(inflect, f"pl_sb_{name}", ())}
-    known |= word_lists.MASS_NOUNS | word_lists.PAIR_NOUNS | word_lists.SUBSTANCES
-    return sorted(word for word in known | {"mouse", "goose", "foot", "tooth"} if word.islower())
-
-
 def written_forms(label: str) -> dict[str, tuple[Name, bool]]:
     """Each way that a caption may write a label, with its name and whether it is the plural."""
     forms: dict[str, tuple[Name, bool]] = {}

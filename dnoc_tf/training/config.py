@@ -3,30 +3,19 @@
 import importlib
 import inspect
 import os
+import pkgutil
 import re
+import sys
 from collections.abc import Sequence
 
 import gin
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError, did_you_mean
-from dnoc_tf.datasets.text_files import read_text
+from dnoc_tf.formats.text_files import read_text
 from dnoc_tf.vision.vision import Vision
 
-CONFIGURABLE_MODULES = (
-    "datasets.coco_folder",
-    "datasets.drawn_scenes",
-    "datasets.held_out_coco",
-    "datasets.own_data",
-    "vision.detr",
-    "vision.exported_detectors",
-    "vision.shapes",
-    "vision.vgg",
-    "records.source",
-    "modeling.plus.describer",
-    "training.experiment",
-    "training.evaluator",
-)
+_CONFIGURABLE_FOLDERS = ("datasets", "vision", "records", "modeling", "modeling.plus", "training")
 _MAY_CHANGE = ("Machine.", "Mirrored.", "Tpu.", "NDetSweep.", "HeldOutCoco.authors_test")
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
@@ -66,8 +55,10 @@ def configure(gin_files: Sequence[str], bindings: Sequence[str] = (), base: str 
 
     Files that name no data set, such as `gin/lrcn.gin`, are variants of `gin/paper.gin`.
     """
-    for module in CONFIGURABLE_MODULES:
-        importlib.import_module(f"dnoc_tf.{module}")
+    for folder in _CONFIGURABLE_FOLDERS:  # Gin knows a class once its module is imported.
+        package = importlib.import_module(f"dnoc_tf.{folder}")
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
     pieces = [("The run's config", base), *(piece for name in gin_files for piece in _expand(name))]
     pieces += [("--gin_param", binding) for binding in bindings]
     if not any(
@@ -75,6 +66,8 @@ def configure(gin_files: Sequence[str], bindings: Sequence[str] = (), base: str 
     ):
         pieces = _expand("gin/paper.gin") + pieces
     gin.clear_config()
+    if "" not in sys.path:  # For gin's `import`, as `python -m dnoc_tf` has it and `dnoc` has not.
+        sys.path.append("")
     for origin, text in pieces:
         try:
             gin.parse_config(text)

@@ -1,21 +1,22 @@
-"""Captions a split of records, and validates after each epoch."""
+"""Validation after each epoch, for Orbit."""
 
-import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gin
 import numpy as np
+import orbit
 import tensorflow as tf
 
-from dnoc_tf.common.progress import progress_bar
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.common.progress import say
+from dnoc_tf.evaluation import drawing, predictions
 from dnoc_tf.evaluation.scores import Scorer
-from dnoc_tf.modeling.caption_model import CaptionModel, Requests
-from dnoc_tf.records import reading
+from dnoc_tf.modeling.caption_model import CaptionModel
 from dnoc_tf.records.manifest import Records
-from dnoc_tf.text.caption import Caption, captions_from
-from dnoc_tf.vision.scene import Scene
+from dnoc_tf.training.experiment import Training
+from dnoc_tf.training.optimizer import Optimizer
+from dnoc_tf.training.run import Run
 
 _SAMPLE_PHOTOS = 8
 
@@ -24,50 +25,6 @@ _SAMPLE_PHOTOS = 8
 def scored_objects(held_out: Sequence[str], objects: Sequence[str] | None = None) -> list[str]:
     """The objects whose F1 is reported: the held-out ones, unless gin names others."""
     return list(held_out if objects is None else objects)
-
-
-@dataclasses.dataclass(frozen=True)
-class Predictions:
-    """A caption for each sample."""
-
-    samples: list[Sample]
-    captions: list[Caption]
-
-    def scorer(self, objects: Sequence[str]) -> Scorer:
-        return Scorer([c.text for c in self.captions], [s.captions for s in self.samples], objects)
-
-
-class Predictor:
-    """Captions records with a model's present weights. Its graph is traced once."""
-
-    def __init__(self, model: CaptionModel) -> None:
-        self._model = model
-        self._describer = model.describer()
-        self.describe: Callable[[Scene], Mapping[str, tf.Tensor]] = tf.function(
-            lambda scene: self._describer(scene, Requests.none(scene.labels)),
-            [Scene.spec(model.widths)],
-            autograph=False,
-        )
-
-    def predict(
-        self,
-        records: Records,
-        split: str,
-        limit: int | None = None,
-        change: Callable[[Scene], Scene] = lambda scene: scene,
-    ) -> Predictions:
-        """Captions the first `limit` images of a split, each scene passed through `change`."""
-        self._describer.refresh()
-        model, about = self._model, records.split(split)
-        dataset = reading.scenes(records, split, model.widths, model.max_detections, limit)
-        result = Predictions([], [])
-        with progress_bar("Captioning", min(about.images, limit or about.images), "image") as bar:
-            for header, scene in reading.batches(dataset):
-                outputs = self.describe(change(scene))
-                result.captions.extend(captions_from({k: v.numpy() for k, v in outputs.items()}))
-                result.samples.extend(reading.samples([f.numpy() for f in header], about.photo_dir))
-                bar.update(len(header.image_id))
-        return result
 
 
 def selection_score(scores: Mapping[str, Any], metric: str) -> float:
@@ -85,3 +42,57 @@ def telling_images(wanted: np.ndarray) -> list[int]:
     """A few images to show: the first of each object that `wanted`, [images, objects], has."""
     firsts = [int(column.argmax()) for column in wanted.T if column.any()]
     return list(dict.fromkeys([*firsts, *range(len(wanted))]))[:_SAMPLE_PHOTOS]
+
+
+class Evaluator(orbit.AbstractEvaluator):
+    """Scores the averaged weights, and keeps them if they are the best so far.
+
+    Args:
+      model: A float32 copy of the model, outside any strategy, that takes those weights.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        records: Records,
+        settings: Training,
+        model: CaptionModel,
+        optimizer: Optimizer,
+        steps_per_epoch: int,
+    ) -> None:
+        super().__init__()
+        self._run = run
+        self._records = records
+        self._settings = settings
+        self._model = model
+        self._optimizer = optimizer
+        self._steps_per_epoch = steps_per_epoch
+        self._describe = predictions.traced(model)
+        self._best = run.best()[0].get("score", float("-inf"))
+        self._started = time.monotonic() - max((e["seconds"] for e in run.history()), default=0)
+
+    def evaluate(self, num_steps: tf.Tensor) -> dict[str, Any]:
+        settings, step = self._settings, self._optimizer.steps_done()
+        for name, weight in self._run.named_weights(self._model).items():
+            weight.assign(self._optimizer.average[name].numpy())
+        captioned = predictions.predict(
+            self._model, self._records, "val", settings.validation_images, self._describe
+        )
+        scorer = Scorer.of(captioned, scored_objects(self._records.held_out))
+        scores = scorer.quick_scores()
+        f1, score = scores["f1"]["all_forms"], selection_score(scores, settings.select_by)
+
+        entry = {"epoch": step // self._steps_per_epoch, "step": step, "score": score, **scores}
+        if improved := score > self._best:
+            self._run.save_best(self._model, entry)
+            self._best = score
+        self._run.log_epoch({**entry, "seconds": round(time.monotonic() - self._started, 1)})
+        shown = f", pooled F1 {f1['pooled']:.1f}, average F1 {f1['average']:.1f}" if f1 else ""
+        best = " (best so far)" if improved else ""
+        say(f"Epoch {entry['epoch']}/{settings.epochs}: CIDEr {scores['CIDEr']:.1f}{shown}{best}")
+
+        for number, place in enumerate(telling_images(scorer.outcomes().wanted)):
+            sample, caption = captioned[place]
+            picture = drawing.annotate(sample, caption, 400, [f"SM-P: {caption.template}"])
+            tf.summary.image(f"samples/{number}", np.asarray(picture)[None], step)
+        return {"CIDEr": scores["CIDEr"], **{f"F1/{name}": value for name, value in f1.items()}}

@@ -20,13 +20,12 @@ from dnoc_tf.records.manifest import Records
 from dnoc_tf.text.names import Name
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary, build_vocabulary
 from dnoc_tf.training import config, distribution
-from dnoc_tf.training.evaluator import scored_objects
+from dnoc_tf.training.evaluator import Evaluator, scored_objects
 from dnoc_tf.training.experiment import Machine, Training
 from dnoc_tf.training.input_pipeline import TrainingData
 from dnoc_tf.training.optimizer import Optimizer
 from dnoc_tf.training.run import Run
 from dnoc_tf.training.trainer import Trainer
-from dnoc_tf.training.validator import Validator
 from dnoc_tf.vision.scene import Widths
 
 
@@ -65,7 +64,7 @@ def _start_or_resume(
     earlier = Run.open(settings.warm_start) if settings.warm_start and run is None else None
     # A model of one word tries the recipe's settings, and puts them in the operative config.
     trial = Vocabulary([*SPECIAL, "a"], {"a": Name("a", "as", "an")})
-    settings.recipe(trial, Widths(1, 1, 1)).describer()
+    settings.recipe(trial, Widths(1, 1, 1))
     scored_objects([])
 
     records = get_records()
@@ -86,7 +85,7 @@ def _start_or_resume(
 def training_vocabulary(records: Records) -> Vocabulary:
     """The vocabulary of the training split's captions."""
     held_out = HeldOut(records.held_out)
-    images = reading.captions_and_labels(records, lambda scene: scene.labels, Widths())
+    images = reading.captions_and_labels(records, lambda scene: scene.detections.labels, Widths())
     return build_vocabulary(
         images, records.classes, set(filter(held_out.named_in, records.classes))
     )
@@ -103,15 +102,18 @@ def _precision(name: str) -> Iterator[None]:
 
 
 def make_trainer(
-    model: CaptionModel, settings: Training, machine: Machine, total_steps: int
+    model: CaptionModel,
+    settings: Training,
+    machine: Machine,
+    total_steps: int,
+    run: Run | None = None,
 ) -> tuple[Trainer, Optimizer]:
-    """In a strategy's scope, makes a copy of `model` there, and what trains it."""
+    """In a strategy's scope, makes a copy of `model` there, and what trains it for `run`."""
     with _precision(settings.precision):
         replicated = settings.recipe(model.vocabulary, model.given_widths)
-    weights = {name: weight.value for name, weight in replicated.named_weights().items()}
-    for name, weight in model.named_weights().items():
-        weights[name].assign(weight.numpy())
-    optimizer = Optimizer(weights, settings, total_steps)
+    replicated.set_weights(model.get_weights())
+    named = run.named_weights(replicated) if run else {w.path: w for w in replicated.weights}
+    optimizer = Optimizer({name: w.value for name, w in named.items()}, settings, total_steps)
     return Trainer(replicated, optimizer, machine.distribution.layout(), settings.seed), optimizer
 
 
@@ -130,7 +132,9 @@ def _fit(
     data = TrainingData(records, model, settings.batch_size, settings.seed)
     per_epoch = data.steps_per_epoch
     with strategy.scope():
-        trainer, optimizer = make_trainer(model, settings, machine, per_epoch * settings.epochs)
+        trainer, optimizer = make_trainer(
+            model, settings, machine, per_epoch * settings.epochs, run
+        )
         checkpoints = tf.train.CheckpointManager(
             tf.train.Checkpoint(optimizer=optimizer),
             run.path("checkpoints"),
@@ -153,7 +157,7 @@ def _fit(
                 strategy=strategy,
                 global_step=optimizer.step,
                 trainer=trainer,
-                evaluator=Validator(run, records, settings, model, optimizer, per_epoch)
+                evaluator=Evaluator(run, records, settings, model, optimizer, per_epoch)
                 if chief
                 else None,
                 train_actions=[show],

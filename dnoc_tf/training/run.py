@@ -8,10 +8,11 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import keras
 import numpy as np
 
-from dnoc_tf.common import files, locks
-from dnoc_tf.common.errors import DnocError, check_format_version
+from dnoc_tf.common import files, locks, migrations
+from dnoc_tf.common.errors import DnocError
 from dnoc_tf.modeling.caption_model import CaptionModel
 from dnoc_tf.records.manifest import Records, check_same_vision
 from dnoc_tf.text.vocabulary import Vocabulary
@@ -19,14 +20,8 @@ from dnoc_tf.training import config
 from dnoc_tf.training.experiment import Training
 from dnoc_tf.vision.scene import Widths
 
-FORMAT_VERSION = 1
-_INFO, _CONFIG, _VOCABULARY, _BEST = (
-    "run.json",
-    "operative_config.gin",
-    "vocabulary.json",
-    "best.npz",
-)
-_HISTORY = "history.json"
+_INFO, _CONFIG, _VOCABULARY = "run.json", "operative_config.gin", "vocabulary.json"
+_BEST, _HISTORY = "best.npz", "history.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +32,7 @@ class Run:
       bindings: What the user's gin files and flags bound.
       train_content: The hash of the training records.
       vocabulary_hash: `Vocabulary.fingerprint()`.
+      version: Of the folder's format. A run that is resumed stays in its own.
     """
 
     folder: str
@@ -44,10 +40,12 @@ class Run:
     records_dir: str
     train_content: str
     vision: dict[str, Any]
+    vision_config: dict[str, Any] | None
     widths: Widths
     held_out: list[str]
     notice: str
     vocabulary_hash: str
+    version: int = migrations.VERSIONS["run"]
 
     @classmethod
     def find(cls, folder: str) -> "Run | None":
@@ -55,9 +53,8 @@ class Run:
         path = os.path.join(folder, _INFO)
         if not files.exists(path):
             return None
-        fields = files.read_json(path)
-        check_format_version(path, fields.pop("format_version", None), FORMAT_VERSION)
-        return cls(folder, **{**fields, "widths": Widths(**fields["widths"])})
+        fields, version = migrations.read(path, "run")
+        return cls(folder, **{**fields, "widths": Widths(**fields["widths"])}, version=version)
 
     @classmethod
     def open(cls, folder: str) -> "Run":
@@ -99,6 +96,7 @@ class Run:
             records.folder,
             records.split("train").content,
             records.vision,
+            records.vision_config,
             records.widths,
             records.held_out,
             records.notice,
@@ -107,8 +105,8 @@ class Run:
         files.write_text(run.path(_CONFIG), gin_text)
         files.write_json(run.path(_VOCABULARY), vocabulary.to_json())
         fields = dataclasses.asdict(run) | {"widths": run.widths._asdict()}
-        del fields["folder"]
-        files.write_json(run.path(_INFO), {"format_version": FORMAT_VERSION, **fields})
+        del fields["folder"], fields["version"]
+        migrations.write(run.path(_INFO), "run", fields)
         return run
 
     def path(self, *parts: str) -> str:
@@ -144,9 +142,15 @@ class Run:
         earlier = [other for other in self.history() if other["epoch"] < entry["epoch"]]
         files.write_json(self.path(_HISTORY), [*earlier, entry])
 
+    def named_weights(self, model: CaptionModel) -> dict[str, keras.Variable]:
+        """A model's weights, by their names in this run's checkpoints and `best.npz`."""
+        named = {migrations.weight_name(w.path, self.version): w for w in model.trainable_weights}
+        assert len(named) == len(model.trainable_weights), "Two layers have the same name."
+        return named
+
     def save_best(self, model: CaptionModel, about: Mapping[str, Any]) -> None:
         """Replaces the best weights. Their score is in the same file, so the two cannot part."""
-        arrays: dict[str, Any] = {name: w.numpy() for name, w in model.named_weights().items()}
+        arrays: dict[str, Any] = {n: w.numpy() for n, w in self.named_weights(model).items()}
         arrays["about"] = json.dumps({**about, "vocabulary": self.vocabulary_hash})
         np.savez(content := io.BytesIO(), **arrays)
         files.write_bytes(self.best_path, content.getvalue())
@@ -170,13 +174,9 @@ class Run:
         _, arrays = self.best()
         if not arrays:
             raise DnocError(f"{self.folder} has no trained model yet. Let its first epoch finish.")
-        weights = model.named_weights()
+        weights = self.named_weights(model)
         for name in arrays if partly else {**weights, **arrays}:
-            if (
-                name not in arrays
-                or name not in weights
-                or arrays[name].shape != weights[name].shape
-            ):
+            if name not in weights or np.shape(arrays.get(name, ())) != weights[name].shape:
                 raise DnocError(
                     f"The weights in {self.folder} do not fit this config's model, at {name}."
                 )

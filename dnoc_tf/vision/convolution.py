@@ -28,6 +28,12 @@ _OUTPUT = np.array(
 )
 
 
+def imagenet_normalised(pixels: tf.Tensor) -> tf.Tensor:
+    """RGB from 0 to 255, as torchvision's networks take it."""
+    mean, spread = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32) * 255
+    return (pixels - mean) / spread
+
+
 def as_unfolded(kernel: np.ndarray) -> np.ndarray:
     """A 3x3 kernel as [9 C, K], for one product with all windows."""
     return kernel.reshape(-1, kernel.shape[-1])

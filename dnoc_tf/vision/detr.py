@@ -1,67 +1,29 @@
 """The pretrained DETR as an image encoder and as a detector."""
 
-import functools
-import logging
 import os
 from typing import Any
 
 import gin
-import numpy as np
-import safetensors
 import tensorflow as tf
 
-from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.common.progress import say
-from dnoc_tf.datasets.coco_classes import COCO_CLASSES
+from dnoc_tf.formats.coco_classes import COCO_CLASSES
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.vision import hub
+from dnoc_tf.vision.convolution import imagenet_normalised
 from dnoc_tf.vision.detr_network import DetrTransformer, ResNet
-from dnoc_tf.vision.interfaces import Detections, Detector, Encoding, ImageEncoder
+from dnoc_tf.vision.interfaces import Detector, Encoding, ImageEncoder
 
 HUB_MODEL = "facebook/detr-resnet-50"
-_WEIGHTS, _CONFIG = "model.safetensors", "config.json"
 _STRIDE = 32
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
-_STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
-
-
-@functools.cache
-def _locate(source: str, name: str) -> str:
-    """The local path of one of the model's files. Only a first use needs the network."""
-    if os.path.isdir(source):
-        if not os.path.exists(os.path.join(source, name)):
-            raise DnocError(f"{source} has no {name}. Copy it from huggingface.co/{HUB_MODEL}.")
-        return os.path.join(source, name)
-    if source.count("/") != 1 or source.startswith((".", "/", "~")):
-        raise DnocError(f"The DETR folder {source} does not exist.")
-    import huggingface_hub
-
-    cached = huggingface_hub.try_to_load_from_cache(source, name)
-    if isinstance(cached, str):
-        return cached
-    say(f"Downloading {name} of {source} from huggingface.co, once.")
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        return str(huggingface_hub.hf_hub_download(source, name))
-    except Exception as error:  # The hub's client raises those of whichever HTTP library it uses.
-        raise DnocError(
-            f"Cannot download {source} from huggingface.co ({type(error).__name__}). Put its "
-            f"{_WEIGHTS} and {_CONFIG} in a folder and set DNOC_DETR to that folder."
-        ) from None
-
-
-_digest = functools.cache(files.sha256)
-
-
-def _read_weights(source: str, backbone: bool) -> dict[str, np.ndarray]:
-    path = _locate(source, _WEIGHTS)
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            names = file.keys()
-            if "model.backbone.conv_encoder.model.conv1.weight" not in names:
-                raise DnocError(f"{path} does not have the layout of {HUB_MODEL}.")
-            return {n: file.get_tensor(n) for n in names if (".backbone." in n) == backbone}
-    except safetensors.SafetensorError as error:
-        raise DnocError(f"{path} is damaged ({error}). Delete it and fetch it again.") from None
+_STEM = "model.backbone.conv_encoder.model.conv1.weight"
+_SUPPORTED: dict[str, list[Any]] = {
+    "model_type": ["detr"],
+    "backbone": ["resnet50", "resnet101", "resnet152"],
+    "dilation": [False],
+    "position_embedding_type": ["sine"],
+    "activation_function": ["relu"],
+}
 
 
 @gin.configurable
@@ -79,18 +41,26 @@ class DetrEncoder(ImageEncoder):
         super().__init__()
         if input_size is not None and input_size < _STRIDE:
             raise DnocError(f"DetrEncoder.input_size must be {_STRIDE} or more, not {input_size}.")
-        self.source = os.path.expanduser(source or os.environ.get("DNOC_DETR") or HUB_MODEL)
+        self.source = source
         self.input_size = input_size
+        self.files = hub.HubModel(source or os.environ.get("DNOC_DETR") or HUB_MODEL, "DNOC_DETR")
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "source": hub.portable(self.source)}
 
     def identity(self) -> dict[str, Any]:
-        weights = _digest(_locate(self.source, _WEIGHTS))[:16]
-        return {"name": "DETR ResNet", "weights": weights, "input_size": self.input_size}
+        return {
+            "name": "DETR ResNet",
+            "weights": self.files.digest(),
+            "input_size": self.input_size,
+        }
 
     def load(self) -> None:
-        self.network = ResNet(_read_weights(self.source, backbone=True))
+        self.files.config(_SUPPORTED)
+        self.network = ResNet(self.files.weights(_STEM, lambda name: ".backbone." in name))
 
     def encode(self, image: tf.Tensor) -> Encoding:
-        feature_map = self.network.call((self.resize(image)[None] - _MEAN) / _STD)[0]
+        feature_map = self.network.call(imagenet_normalised(self.resize(image))[None])[0]
         return Encoding(tf.reduce_mean(feature_map, [0, 1]), feature_map)
 
     def resize(self, image: tf.Tensor) -> tf.Tensor:
@@ -116,14 +86,10 @@ class DetrDetector(Detector):
     def identity(self) -> dict[str, Any]:
         return {**self.backbone.identity(), "name": "DETR"}
 
-    def _config(self) -> Any:
-        return files.read_json(_locate(self.backbone.source, _CONFIG))
-
     def _classes(self) -> dict[int, str]:
-        names = {int(slot): name for slot, name in self._config()["id2label"].items()}
-        if (
-            COCO_CLASSES.items() <= names.items()
-        ):  # The config also names slots that COCO never used.
+        slots = self.backbone.files.config(_SUPPORTED)["id2label"]
+        names = {int(slot): name for slot, name in slots.items()}
+        if COCO_CLASSES.items() <= names.items():  # It also names slots that COCO never used.
             return COCO_CLASSES
         return {slot: name for slot, name in sorted(names.items()) if name != "N/A"}
 
@@ -131,8 +97,11 @@ class DetrDetector(Detector):
         return list(self._classes().values())
 
     def load(self) -> None:
-        weights = _read_weights(self.backbone.source, backbone=False)
-        self.network = DetrTransformer(weights, self._config()["decoder_attention_heads"])
+        files = self.backbone.files
+        heads = files.config(_SUPPORTED)["decoder_attention_heads"]
+        files.config({"encoder_attention_heads": [heads]})
+        weights = files.weights(_STEM, lambda name: ".backbone." not in name)
+        self.network = DetrTransformer(weights, heads)
 
     def detect(self, image: tf.Tensor, encoding: Encoding | None) -> Detections:
         assert encoding is not None
@@ -143,5 +112,5 @@ class DetrDetector(Detector):
             labels=tf.gather(self.class_names(), tf.argmax(scores, -1)),
             boxes=tf.concat([centres - sizes / 2, centres + sizes / 2], -1),
             scores=tf.reduce_max(scores, -1),
-            keys=keys,
+            detector_keys=keys,
         )

@@ -8,13 +8,14 @@ import dataclasses
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.formats.detections import Detections
 
 AUTHORS_KEY_MAP = (
     "FirstStageFeatureExtractor/InceptionResnetV2/InceptionResnetV2/Repeat_1/block17_20/add"
@@ -23,15 +24,6 @@ _OUTPUTS = ("detection_boxes", "detection_scores", "detection_classes", "num_det
 _BOX_FEATURES = ("detection_features", "cropped_rpn_box_features")
 _MAP = "rpn_features_to_crop"
 _CROP = 17
-
-
-class Rows(NamedTuple):
-    """One image's detections, without padding. Boxes are (top, left, bottom, right) fractions."""
-
-    boxes: tf.Tensor
-    scores: tf.Tensor
-    class_ids: tf.Tensor
-    keys: tf.Tensor
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,14 +69,16 @@ class Runner(abc.ABC):
     def outputs(self, image: tf.Tensor) -> Mapping[str, tf.Tensor]:
         """The export's outputs, with their batch axis, and with boxes as fractions."""
 
-    def __call__(self, image: tf.Tensor) -> Rows:
+    def __call__(self, image: tf.Tensor) -> Detections:
+        """One image's rows, without padding, and with class ids for labels."""
         outputs = self.outputs(image)
         count = tf.cast(tf.reshape(outputs["num_detections"], [-1])[0], tf.int32)
         # The rows after `count` are padding, which would read as class 1.
         boxes, scores, classes = (outputs[name][0][:count] for name in _OUTPUTS[:3])
         boxes, scores = tf.reshape(boxes, [-1, 4]), tf.reshape(scores, [-1])
         classes = tf.reshape(tf.cast(classes, tf.int32), [-1])
-        return Rows(boxes, scores, classes, self._keys(image, outputs, boxes))
+        keys = self._keys(image, outputs, boxes)  # The export's boxes start with the top.
+        return Detections(classes, tf.gather(boxes, [1, 0, 3, 2], axis=1), scores, keys)
 
     def _keys(
         self, image: tf.Tensor, outputs: Mapping[str, tf.Tensor], boxes: tf.Tensor

@@ -2,21 +2,17 @@
 
 import functools
 import os
-from collections.abc import Callable
 from typing import Any
 
 import gin
-import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common import downloads, files
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.common.progress import warn
-from dnoc_tf.datasets.label_files import read_labels
-from dnoc_tf.datasets.sample import Boxes
-from dnoc_tf.vision.export_runners import FrozenGraph, Rows, SavedModel
-from dnoc_tf.vision.interfaces import Detections, Detector, Encoding
-from dnoc_tf.vision.vision import IMAGE_SPEC
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.formats.label_files import read_labels
+from dnoc_tf.vision.export_runners import FrozenGraph, SavedModel
+from dnoc_tf.vision.interfaces import Detector, Encoding
 
 _FROZEN, _SAVED = "frozen_inference_graph.pb", "saved_model.pb"
 
@@ -37,20 +33,22 @@ class ExportedDetector(Detector):
     Args:
       source: A URL, an archive, a folder or a `.pb` file. A frozen graph is preferred to a
         SavedModel beside it, since only that gives the authors' keys.
-      labels: A `.pbtxt` label map or another labels file, or "coco". Classes that it does not name
-        are dropped.
+      labels: A `.pbtxt` label map or another labels file, "coco", or a dict of names by id. Classes
+        that it does not name are dropped.
     """
 
-    def __init__(self, source: str = gin.REQUIRED, labels: str = "coco") -> None:
+    def __init__(self, source: str = gin.REQUIRED, labels: Any = "coco") -> None:
         super().__init__()
         self.source = source if downloads.is_url(source) else files.absolute(source)
         if not downloads.is_url(source) and not files.exists(self.source):
             raise DnocError(f"The detector {source} does not exist.")
-        self._names = tuple(
-            sorted((k, v) for k, v in read_labels(labels).numbered(1).items() if isinstance(k, int))
-        )
+        by_id = read_labels(labels).numbered(1)
+        self._names = tuple(sorted((k, v) for k, v in by_id.items() if isinstance(k, int)))
         if not self._names:
             raise DnocError(f"{labels} gives no numbers for the detector's classes.")
+
+    def get_config(self) -> dict[str, Any]:
+        return {"source": self.source, "labels": {str(key): name for key, name in self._names}}
 
     @functools.cached_property
     def _path(self) -> str:
@@ -76,7 +74,7 @@ class ExportedDetector(Detector):
         parts = [self._path]
         if os.path.basename(self._path) == _SAVED:  # The index holds each variable's checksum.
             parts += _find(os.path.dirname(self._path), "variables.index", depth=1)
-        return files.fingerprint([files.sha256(part) for part in parts])
+        return files.fingerprint([files.digest(part) for part in parts])
 
     def identity(self) -> dict[str, Any]:
         return {
@@ -93,44 +91,8 @@ class ExportedDetector(Detector):
             self._path
         )
 
-    def labels_of(self, rows: Rows) -> tf.Tensor:
-        """Each row's label, or "" for an id in a gap of the label map."""
-        ids, names = zip(*self._names, strict=True)
-        matches = tf.where(rows.class_ids[:, None] == ids, names, "")
-        return tf.strings.reduce_join(matches, 1)
-
     def detect(self, image: tf.Tensor, encoding: Encoding | None) -> Detections:
-        labels = self.labels_of(rows := self.run(image))
-        found = Detections(
-            labels, tf.gather(rows.boxes, [1, 0, 3, 2], axis=1), rows.scores, rows.keys
-        )
-        return Detections(*(tf.boolean_mask(field, labels != "") for field in found))
-
-
-def box_finder(source: str, labels: str, min_score: float = 0.3) -> Callable[[np.ndarray], Boxes]:
-    """Runs an export on its own, for a captioner that takes any detector's boxes."""
-    detector = ExportedDetector(source, labels)
-    detector.load()
-
-    @tf.function(input_signature=[IMAGE_SPEC], autograph=False)
-    def run(image: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        rows = detector.run(image)
-        return detector.labels_of(rows), rows.boxes, rows.scores, rows.class_ids
-
-    @functools.cache
-    def warn_once(class_id: int) -> None:
-        warn(f"The detector found class {class_id}, which {labels} does not name. It is left out.")
-
-    def find(image: np.ndarray) -> Boxes:
-        names, boxes, scores, ids = (field.numpy() for field in run(image))
-        sure = scores >= min_score
-        for class_id in ids[sure & (names == b"")].tolist():
-            warn_once(class_id)
-        kept = sure & (names != b"")
-        return Boxes(
-            tuple(n.decode() for n in names[kept]),
-            boxes[kept][:, [1, 0, 3, 2]].clip(0, 1),
-            scores[kept],
-        )
-
-    return find
+        found, (ids, names) = self.run(image), zip(*self._names, strict=True)
+        labels = tf.strings.reduce_join(tf.where(found.labels[:, None] == ids, names, ""), 1)
+        unnamed = "class " + tf.strings.as_string(found.labels)
+        return found.replace(labels=tf.where(labels == "", unnamed, labels))

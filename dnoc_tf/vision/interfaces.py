@@ -5,9 +5,17 @@ so that they can be traced once and exported. Constructors are cheap: weights ar
 """
 
 import abc
-from typing import Any, NamedTuple
+import importlib
+import inspect
+import sys
+from typing import Any, NamedTuple, TypeVar
 
 import tensorflow as tf
+
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.formats.detections import Detections
+
+_Model = TypeVar("_Model", bound="FrozenModel")
 
 
 class Encoding(NamedTuple):
@@ -22,24 +30,29 @@ class Encoding(NamedTuple):
     feature_map: tf.Tensor
 
 
-class Detections(NamedTuple):
-    """One image's objects, in any order and without padding.
-
-    Attributes:
-      labels: [D] strings.
-      boxes: [D, 4] `(left, top, right, bottom)` as fractions of the image.
-      scores: [D].
-      keys: [D, N_f], the detector's own features. N_f is 0 if it gives none.
-    """
-
-    labels: tf.Tensor
-    boxes: tf.Tensor
-    scores: tf.Tensor
-    keys: tf.Tensor
-
-
 class FrozenModel(tf.Module, abc.ABC):
     """A pretrained network. Attributes that hold variables are saved with an export."""
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, as JSON. By default the attributes of the same names."""
+        names = inspect.signature(type(self).__init__).parameters
+        values = {name: getattr(self, name) for name in names if name not in ("self", "name")}
+        return {
+            name: {"class": _path(type(value)), "config": value.get_config()}
+            if isinstance(value, FrozenModel)
+            else value
+            for name, value in values.items()
+        }
+
+    @classmethod
+    def from_config(cls: type[_Model], config: dict[str, Any]) -> _Model:
+        arguments = {
+            name: _class_at(value["class"]).from_config(value["config"])
+            if isinstance(value, dict) and "class" in value
+            else value
+            for name, value in config.items()
+        }
+        return cls(**arguments)
 
     @abc.abstractmethod
     def identity(self) -> dict[str, Any]:
@@ -50,6 +63,21 @@ class FrozenModel(tf.Module, abc.ABC):
 
     def load(self) -> None:
         """Reads the weights. Called once, eagerly, before the first image."""
+
+
+def _path(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__name__}"
+
+
+def _class_at(path: str) -> type[FrozenModel]:
+    """A stored file may name any class, so only this package's modules are imported for it."""
+    module, _, name = path.rpartition(".")
+    if module.startswith("dnoc_tf.vision."):
+        importlib.import_module(module)
+    found = getattr(sys.modules.get(module), name, None)
+    if not (isinstance(found, type) and issubclass(found, FrozenModel)):
+        raise DnocError(f"This needs the vision model {path}. Import it, or export with --vision.")
+    return found
 
 
 class ImageEncoder(FrozenModel):
@@ -67,8 +95,11 @@ class Detector(FrozenModel):
 
     @abc.abstractmethod
     def class_names(self) -> list[str]:
-        """Every label that it can give, the paper's W_det."""
+        """The paper's W_det. Detections with any other label are dropped."""
 
     @abc.abstractmethod
     def detect(self, image: tf.Tensor, encoding: Encoding | None) -> Detections:
-        """Detects the objects of `image`. `encoding` comes from `backbone`, if there is one."""
+        """The objects of `image`, in any order, with `detector_keys` if it has features for them.
+
+        `encoding` comes from `backbone`, if there is one.
+        """

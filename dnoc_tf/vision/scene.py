@@ -1,8 +1,12 @@
 """What the vision models make of an image: all that a captioner ever sees of it."""
 
-from typing import NamedTuple
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import tensorflow as tf
+
+from dnoc_tf.formats.detections import Detections
 
 
 class Widths(NamedTuple):
@@ -13,39 +17,44 @@ class Widths(NamedTuple):
     encoder_key: int = 0
 
 
-class Scene(NamedTuple):
-    """One image's features and detections, or with a leading batch axis, several images'.
-
-    Detections are sorted by falling score. In a batch, those with an empty label are padding.
+@dataclasses.dataclass(frozen=True, eq=False)
+class Scene:
+    """One image, or with a leading batch axis, several.
 
     Attributes:
       feature: [F], the image feature. All zeros stands for "no photo".
-      labels: [D] strings.
-      boxes: [D, 4] `(left, top, right, bottom)` fractions.
-      scores: [D].
-      detector_keys: [D, N_f], the detector's own features.
-      encoder_keys: [D, C], the encoder's feature map pooled at each box.
+      detections: By falling score, with both kinds of key.
     """
 
-    feature: tf.Tensor
-    labels: tf.Tensor
-    boxes: tf.Tensor
-    scores: tf.Tensor
-    detector_keys: tf.Tensor
-    encoder_keys: tf.Tensor
+    feature: Any
+    detections: Detections
+
+    def named(self) -> dict[str, Any]:
+        """The scene as graphs and signatures pass it."""
+        return {"feature": self.feature, **self.detections.columns()}
 
     @classmethod
-    def spec(cls, widths: Widths, batch: tuple[None, ...] = (None,)) -> "Scene":
-        return cls(
-            tf.TensorSpec([*batch, widths.feature], tf.float32, "feature"),
-            tf.TensorSpec([*batch, None], tf.string, "labels"),
-            tf.TensorSpec([*batch, None, 4], tf.float32, "boxes"),
-            tf.TensorSpec([*batch, None], tf.float32, "scores"),
-            tf.TensorSpec([*batch, None, widths.detector_key], tf.float32, "detector_keys"),
-            tf.TensorSpec([*batch, None, widths.encoder_key], tf.float32, "encoder_keys"),
-        )
+    def of(cls, named: Mapping[str, Any]) -> "Scene":
+        return cls(named["feature"], Detections(**{k: named[k] for k in named if k != "feature"}))
+
+    @staticmethod
+    def specs(widths: Widths, batch: tuple[None, ...] = (None,)) -> dict[str, tf.TensorSpec]:
+        shapes: dict[str, list[int | None]] = {
+            "feature": [widths.feature],
+            "labels": [None],
+            "boxes": [None, 4],
+            "scores": [None],
+            "detector_keys": [None, widths.detector_key],
+            "encoder_keys": [None, widths.encoder_key],
+        }
+        return {
+            name: tf.TensorSpec(
+                [*batch, *shape], tf.string if name == "labels" else tf.float32, name
+            )
+            for name, shape in shapes.items()
+        }
 
     @property
     def widths(self) -> Widths:
-        vectors = (self.feature, self.detector_keys, self.encoder_keys)
+        vectors = (self.feature, self.detections.detector_keys, self.detections.encoder_keys)
         return Widths(*(vector.shape[-1] for vector in vectors))

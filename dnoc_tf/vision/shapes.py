@@ -8,7 +8,8 @@ import tensorflow as tf
 from PIL import Image
 
 from dnoc_tf.datasets.drawn_scenes import CELL_SIZE, CELLS, COLOURS, OUTLINES, draw_shape
-from dnoc_tf.vision.interfaces import Detections, Detector, Encoding, ImageEncoder
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.vision.interfaces import Detector, Encoding, ImageEncoder
 
 _TEMPLATE = 24
 
@@ -62,7 +63,7 @@ class ShapeDetector(Detector):
             labels=tf.gather(self.class_names(), tf.argmax(shared / either, 1)),
             boxes=tf.stack([(cell + left) / CELLS, top, (cell + right) / CELLS, bottom], 1),
             scores=tf.reduce_max(shared / either, 1),
-            keys=tf.concat([tf.reduce_max(colours, [1, 2]), tf.eye(CELLS)], 1),
+            detector_keys=tf.concat([tf.reduce_max(colours, [1, 2]), tf.eye(CELLS)], 1),
         )
 
 

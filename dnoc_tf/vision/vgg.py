@@ -8,7 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.common.downloads import Download, checksum_of
+from dnoc_tf.common import files
+from dnoc_tf.common.downloads import Download
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
 from dnoc_tf.vision.interfaces import Encoding, ImageEncoder
@@ -52,7 +53,7 @@ class Vgg16(ImageEncoder):
         named = {"imagenet": IMAGENET.checksum, "random": "random"}
         return {
             "name": "VGG-16 fc7",
-            "weights": named.get(self.weights) or checksum_of(self.weights, "md5"),
+            "weights": named.get(self.weights) or f"md5:{files.digest(self.weights, 'md5')}",
         }
 
     def load(self) -> None:

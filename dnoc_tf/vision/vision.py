@@ -1,6 +1,8 @@
 """Joins an encoder and a detector into one function from a photo to a `Scene`."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import gin
@@ -8,17 +10,14 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.datasets.sample import Boxes
-from dnoc_tf.vision.interfaces import Detections, Detector, Encoding, ImageEncoder
+from dnoc_tf.common.progress import warn
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.vision.interfaces import Detector, Encoding, FrozenModel, ImageEncoder
 from dnoc_tf.vision.pooling import pool_boxes
 from dnoc_tf.vision.scene import Scene, Widths
 
-IMAGE_SPEC = tf.TensorSpec([None, None, 3], tf.uint8, "image")
-BOXES_SPECS = (
-    tf.TensorSpec([None], tf.string, "labels"),
-    tf.TensorSpec([None, 4], tf.float32, "boxes"),
-    tf.TensorSpec([None], tf.float32, "scores"),
-)
+_IMAGE = tf.TensorSpec([None, None, 3], tf.uint8, "image")
+_SPECS = Scene.specs(Widths(), ())
 
 
 def _as_stored(vectors: tf.Tensor) -> tf.Tensor:
@@ -27,15 +26,21 @@ def _as_stored(vectors: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.cast(limited, tf.float16), tf.float32)
 
 
-def _scene(encoding: Encoding, found: Detections) -> Scene:
-    boxes = tf.clip_by_value(found.boxes, 0.0, 1.0)
-    vectors = encoding.feature, found.keys, pool_boxes(encoding.feature_map, boxes)
+def _scene(encoding: Encoding, found: Detections) -> tuple[tf.Tensor, ...]:
+    """A scene's tensors in the order of `Scene.specs`, which is how exports store these graphs."""
+    boxes, keys = tf.clip_by_value(found.boxes, 0.0, 1.0), found.detector_keys
+    keys = tf.zeros([tf.size(found.scores), 0]) if keys is None else keys
+    vectors = encoding.feature, keys, pool_boxes(encoding.feature_map, boxes)
     feature, detector_keys, encoder_keys = map(_as_stored, vectors)
-    return Scene(feature, found.labels, boxes, found.scores, detector_keys, encoder_keys)
+    return feature, found.labels, boxes, found.scores, detector_keys, encoder_keys
+
+
+def _decoded(labels: np.ndarray) -> np.ndarray:
+    return np.array([label.decode() for label in labels], object)
 
 
 @gin.configurable
-class Vision(tf.Module):
+class Vision(FrozenModel):
     """The frozen models of an experiment.
 
     Args:
@@ -84,57 +89,85 @@ class Vision(tf.Module):
                 model.load()
         self._loaded = True
 
-    def see(self, image: tf.Tensor) -> Scene:
-        """Runs both models on one uint8 image, [height, width, 3]."""
+    def _see(self, image: tf.Tensor) -> tuple[tf.Tensor, ...]:
         assert self.encoder is not None and self.detector is not None
         encoding, backbone = self.encoder.encode(image), self.detector.backbone
         shared = encoding if backbone is self.encoder else backbone and backbone.encode(image)
         found = self.detector.detect(image, shared)
-        best = tf.argsort(found.scores, direction="DESCENDING", stable=True)[: self.max_detections]
-        best = tf.boolean_mask(best, tf.gather(found.scores, best) >= self.min_score)
-        return _scene(encoding, Detections(*(tf.gather(field, best) for field in found)))
+        named = tf.reduce_any(found.labels[:, None] == self.detector.class_names(), 1)
+        best = tf.argsort(found.scores, direction="DESCENDING", stable=True)
+        best = tf.boolean_mask(best, tf.gather(named & (found.scores >= self.min_score), best))
+        return _scene(encoding, found.map(lambda x: tf.gather(x, best[: self.max_detections])))
 
-    def see_at(
+    def _see_at(
         self, image: tf.Tensor, labels: tf.Tensor, boxes: tf.Tensor, scores: tf.Tensor
-    ) -> Scene:
-        """Like `see`, with given detections, best first, in the detector's place."""
+    ) -> tuple[tf.Tensor, ...]:
         assert self.encoder is not None
-        keys = tf.zeros([tf.shape(labels)[0], 0])
-        return _scene(self.encoder.encode(image), Detections(labels, boxes, scores, keys))
+        return _scene(self.encoder.encode(image), Detections(labels, boxes, scores))
 
     def graphs(self) -> "VisionGraphs":
-        """Loads the weights, and returns `see` and `see_at` as functions that trace only once."""
+        """Loads the weights, and returns functions that trace only once."""
         self.load()
-        graphs = VisionGraphs()
+        graphs, given = VisionGraphs(), [_SPECS[name] for name in ("labels", "boxes", "scores")]
         if self.encoder is not None:
-            graphs.see_at = tf.function(self.see_at, [IMAGE_SPEC, *BOXES_SPECS], autograph=False)
+            graphs.see_at = tf.function(self._see_at, [_IMAGE, *given], autograph=False)
         if self.detector is not None:
-            graphs.see = tf.function(self.see, [IMAGE_SPEC], autograph=False)
+            graphs.see = tf.function(self._see, [_IMAGE], autograph=False)
         return graphs
-
-    def widths(self) -> Widths:
-        if self.encoder is None:
-            return Widths()
-        graphs = self.graphs()
-        return (graphs.see or graphs.see_at).get_concrete_function().structured_outputs.widths
 
 
 @dataclasses.dataclass
 class VisionGraphs:
-    """Runs a `Vision`'s graphs, fresh or from an export, on NumPy arrays."""
+    """Runs a `Vision`'s graphs, fresh or from an export, on NumPy arrays.
+
+    Attributes:
+      see: Runs both models on one uint8 image, [height, width, 3].
+      see_at: Takes also labels, boxes and scores, best first, in the detector's place.
+    """
 
     see: Any = None
     see_at: Any = None
 
-    def __call__(self, image: np.ndarray | None, given: Boxes | None = None) -> Scene:
-        """Returns a scene of NumPy arrays, from a photo, from given boxes or from both."""
+    def __call__(self, image: np.ndarray | None, given: Detections | None = None) -> Scene:
+        """The scene of a photo, of given detections or of both."""
         if given is None:
-            scene = self.see(tf.constant(image))
+            tensors = self.see(tf.constant(image))
         elif image is None:
-            labels = np.array([label.encode(errors="replace") for label in given.labels], object)
-            none = np.zeros((len(labels), 0), np.float32)
-            return Scene(np.zeros(0, np.float32), labels, given.boxes, given.scores, none, none)
+            none = np.zeros((len(given), 0), np.float32)
+            return Scene(none.sum(0), given.replace(detector_keys=none, encoder_keys=none))
         else:
-            names = tf.constant(given.labels, tf.string, [len(given.labels)])
-            scene = self.see_at(tf.constant(image), names, given.boxes, given.scores)
-        return Scene(*(field.numpy() for field in scene))
+            labels = tf.constant(given.labels, tf.string)
+            tensors = self.see_at(tf.constant(image), labels, given.boxes, given.scores)
+        arrays = {name: tensor.numpy() for name, tensor in zip(_SPECS, tensors, strict=True)}
+        return Scene.of({**arrays, "labels": _decoded(arrays["labels"])})
+
+    def widths(self) -> Widths:
+        if self.see_at is None:
+            return Widths()
+        tensors = (self.see or self.see_at).get_concrete_function().structured_outputs
+        return Scene.of(dict(zip(_SPECS, tensors, strict=True))).widths
+
+
+def run_alone(detector: Detector, min_score: float) -> Callable[[np.ndarray], Detections]:
+    """A detector without an encoder, whose findings a captioner then takes as given ones."""
+    backbone, known = detector.backbone, set(detector.class_names())
+    for model in filter(None, (backbone, detector)):
+        model.load()
+
+    @tf.function(input_signature=[_IMAGE], autograph=False)
+    def detect(image: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        found = detector.detect(image, backbone and backbone.encode(image))
+        return found.labels, tf.clip_by_value(found.boxes, 0.0, 1.0), found.scores
+
+    @functools.cache
+    def is_named(label: str) -> bool:
+        if label not in known:
+            warn(f"The detector found {label}, which its labels do not name. It is left out.")
+        return label in known
+
+    def find(image: np.ndarray) -> Detections:
+        labels, boxes, scores = (tensor.numpy() for tensor in detect(image))
+        found = Detections(_decoded(labels), boxes, scores).best(min_score=min_score)
+        return found.map(lambda column: column[np.array(list(map(is_named, found.labels)), bool)])
+
+    return find

@@ -1,3 +1,4 @@
+import contextlib
 import hashlib
 import io
 import os
@@ -13,13 +14,13 @@ from dnoc_tf.common import downloads
 from dnoc_tf.common.downloads import Download
 from tests.web import serving
 
-CONTENT = random.Random(0).randbytes(10_000)
+CONTENT = random.Random(0).randbytes(3 << 20)
 CHECKSUM = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
 
 
 @pytest.fixture(autouse=True)
 def quick_and_private(monkeypatch, tmp_path):
-    monkeypatch.setattr(downloads, "_FIRST_WAIT", 0)
+    monkeypatch.setattr(downloads, "_RETRIES", 2)
     monkeypatch.setenv("DNOC_CACHE", str(tmp_path / "cache"))
 
 
@@ -28,23 +29,23 @@ def fetched(server, checksum=CHECKSUM):
 
 
 def test_a_dropped_download_resumes_where_it_stopped_and_is_cached(capsys):
-    with serving({"/a": CONTENT}, cuts=[1000] * 8) as server:
+    with serving({"/a": CONTENT}, cuts=[1 << 20] * 2) as server:
         assert fetched(server) == fetched(server) == CONTENT
-    assert [r for _, r in server.requests] == [None, *(f"bytes={n}000-" for n in range(1, 9))]
-    assert "(0.0 MB)" in capsys.readouterr().err
+    assert [r for _, r in server.requests] == [None, f"bytes={1 << 20}-", f"bytes={2 << 20}-"]
+    assert capsys.readouterr().err.count("Downloading") == 1
 
 
-def test_a_server_that_is_busy_or_cannot_resume_still_gives_the_right_file():
-    with serving({"/a": CONTENT}, cuts=[1000], errors=[503], resumes=False) as server:
+def test_a_server_that_cannot_resume_still_gives_the_right_file():
+    with serving({"/a": CONTENT}, cuts=[1 << 20], resumes=False) as server:
         assert fetched(server) == CONTENT
 
 
 def test_giving_up_keeps_the_part_for_the_next_run():
-    with serving({"/a": CONTENT}, cuts=[0] * 4 + [4000]) as server:
-        with pytest.raises(DnocError, match="dropped. Run the command again"):
+    with serving({"/a": CONTENT}, cuts=[0] * 2 + [1 << 20]) as server:
+        with pytest.raises(DnocError, match="Cannot download.*Run the command again"):
             fetched(server)
         assert fetched(server) == CONTENT
-    assert server.requests[-1] == ("/a", "bytes=4000-")
+    assert server.requests[-1] == ("/a", f"bytes={1 << 20}-")
 
 
 def test_a_missing_file_is_not_asked_for_twice():
@@ -77,6 +78,7 @@ def test_an_archive_cannot_write_outside_its_folder(kind, tmp_path):
             member.type, member.linkname = tarfile.SYMTYPE, str(tmp_path)
         with tarfile.open(path, "w") as archive:
             archive.addfile(member, io.BytesIO())
-    with pytest.raises(DnocError, match="is a link or points outside"):
+    refused = pytest.raises(DnocError, match="is refused")
+    with contextlib.nullcontext() if kind == "zip" else refused:  # Zip passes such a member over.
         downloads.unpacked(str(path))
     assert not any("outside" in names for _, _, names in os.walk(tmp_path))

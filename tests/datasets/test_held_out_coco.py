@@ -10,13 +10,14 @@ from PIL import Image
 
 from dnoc_tf import DnocError
 from dnoc_tf.common import downloads
-from dnoc_tf.datasets import held_out_coco, subsets
+from dnoc_tf.datasets import held_out_coco
 from dnoc_tf.datasets.coco_folder import CocoFolder
 from dnoc_tf.datasets.held_out_coco import HeldOutCoco, is_full_benchmark
 from dnoc_tf.records.source import Source
 from dnoc_tf.vision.shapes import ColourEncoder, ShapeDetector
 from dnoc_tf.vision.vision import Vision
 from tests.web import serving
+from tools import subsets
 
 LISTS = {"train": "1\n2\n3\n4\n", "val_val": "5\n6\n", "val_test": "7\n8\n"}
 
@@ -55,10 +56,9 @@ def small_coco():
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
-    monkeypatch.setattr(downloads, "_FIRST_WAIT", 0)
     monkeypatch.setenv("DNOC_CACHE", str(tmp_path / "cache"))
     parts = small_coco()
-    with serving({f"/{name}": data for name, data in parts.items()}, cuts=[2] * 9) as server:
+    with serving({f"/{name}": data for name, data in parts.items()}, cuts=[2] * 2) as server:
         local = {
             name: downloads.Download(
                 f"{server.url}/{name}", len(data), f"md5:{hashlib.md5(data).hexdigest()}"
@@ -106,7 +106,7 @@ def test_subsets_have_the_asked_sizes_and_the_layout_that_training_reads(server,
     assert [sample.image_id for sample in boxes["train"]] == [1, 3, 4]
     assert Image.open(mini["train"][0].path).size == (20, 10)
     for sample in (mini["val"][0], boxes["val"][0]):
-        assert sample.boxes.boxes.tolist() == [[0.25, 0.25, 0.75, 0.75]]
+        assert sample.detections.boxes.tolist() == [[0.25, 0.25, 0.75, 0.75]]
 
 
 def test_only_the_whole_test_split_may_stand_beside_the_paper():

@@ -1,40 +1,56 @@
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from dnoc_tf.modeling.dnoc import Dnoc, RandomDetection
 from dnoc_tf.modeling.layouts import Packed
 from dnoc_tf.modeling.lrcn import Lrcn
-from dnoc_tf.modeling.sequence_model import SequenceModel
-from dnoc_tf.text.vocabulary import GO_ID
-from tests.builders import LABELS, VOCABULARY, batch_of, describe, favour, model_of, scene_of
+from dnoc_tf.text.vocabulary import GO_ID, PL_ID
+from tests.builders import (
+    LABELS,
+    VOCABULARY,
+    batch_of,
+    describe,
+    favour,
+    model_of,
+    scene_of,
+    weights_of,
+)
+
+
+def numpy_weights(model):
+    named = weights_of(model).items()
+    return {"/".join(name.split("/")[-2:]): weight.numpy().astype(float) for name, weight in named}
+
+
+def numpy_step(w, word, h, c):
+    def sigmoid(x):
+        return 1 / (1 + np.exp(-x))
+
+    gates = w["words/embeddings"][word] @ w["lstm_cell/kernel"] + w["lstm_cell/bias"]
+    i, f, g, o = np.split(gates + h @ w["lstm_cell/recurrent_kernel"], 4)
+    c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
+    return sigmoid(o) * np.tanh(c), c
 
 
 def numpy_losses(model, batch):
     """Eq. 2 to 12, one caption and one word at a time."""
-    w = {name: weight.numpy().astype(float) for name, weight in model.named_weights().items()}
+    w = numpy_weights(model)
 
     def surprise(logits, target):
         return np.log(np.exp(logits).sum()) - logits[target]
-
-    def sigmoid(x):
-        return 1 / (1 + np.exp(-x))
 
     sequence, memory = [], []
     rows = (part.numpy() for part in (*batch.inputs, batch.words, batch.objects))
     for feature, features, classes, words, objects in zip(*rows, strict=True):
         h = c = feature @ w["image/kernel"] + w["image/bias"]
-        keys = features @ w["memory_key/kernel"] + w["memory_key/bias"]
+        keys = features @ w["key/kernel"] + w["key/bias"]
         values = classes[:, None] == np.arange(len(LABELS))
         last, of_words, of_reads = GO_ID, [], []
         for word, kind in zip(words[words > 0], objects, strict=False):
-            gates = w["words/embeddings"][last] @ w["lstm_cell/kernel"] + w["lstm_cell/bias"]
-            i, f, g, o = np.split(gates + h @ w["lstm_cell/recurrent_kernel"], 4)
-            c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
-            h, last = sigmoid(o) * np.tanh(c), word
+            (h, c), last = numpy_step(w, last, h, c), word
             of_words.append(surprise(h @ w["output/kernel"] + w["output/bias"], word))
             if kind >= 0:
-                of_reads.append(surprise(h @ w["memory_query/kernel"] @ keys.T @ values, kind))
+                of_reads.append(surprise(h @ w["query/kernel"] @ keys.T @ values, kind))
         sequence.append(np.mean(of_words))
         memory.append(np.sum(of_reads) / len(of_words))
     return np.mean(sequence), np.mean(memory)
@@ -54,6 +70,11 @@ def test_only_exact_one_word_class_names_become_placeholders():
     words, classes = model_of(Dnoc).targets("a cat next to two dogs".split(), [])
     assert [VOCABULARY.words[w] for w in words] == "a <PL> next to two dogs <EOS>".split()
     assert classes == [-1, LABELS.index("cat"), -1, -1, -1, -1]
+
+
+def test_a_class_that_the_paired_vocabulary_lacks_is_no_placeholder():
+    words, classes = model_of(Dnoc).targets(["zebra"], [])
+    assert (VOCABULARY.words[words[0]], classes) == ("<UNK>", [-1])
 
 
 def test_fifteen_steps_include_go_and_eos():
@@ -76,11 +97,24 @@ def test_an_empty_memory_leaves_the_placeholder():
     )
 
 
-def test_an_absent_class_never_wins_even_when_every_match_is_negative():
-    model, scene = placeholders_only(), scene_of([["zebra"]])
-    for _ in range(2):  # One of the two signs makes the match negative.
-        assert describe(model, scene)[0].text == "zebra zebra"
-        model.memory.query_map.kernel.assign(-model.memory.query_map.kernel)
+def test_the_label_is_the_arg_max_of_eq_6_among_the_classes_in_the_memory():
+    model, random = placeholders_only(), np.random.default_rng(0)
+    images = random.choice(LABELS[2:], (200, 3)).tolist()
+    scene, w = scene_of(images), numpy_weights(model)
+    unmasked_differs = best_slot_differs = 0
+    for row, (labels, caption) in enumerate(zip(images, describe(model, scene), strict=True)):
+        keys = scene.detections.detector_keys[row].numpy() @ w["key/kernel"] + w["key/bias"]
+        h = c = scene.feature[row].numpy() @ w["image/kernel"] + w["image/bias"]
+        for last, mention in zip((GO_ID, PL_ID), caption.mentions, strict=True):
+            h, c = numpy_step(w, last, h, c)
+            matches = h @ w["query/kernel"] @ keys.T
+            read = {label: matches[np.equal(labels, label)].sum() for label in labels}
+            assert mention.label == max(read, key=read.get)
+            slot = np.where(np.equal(labels, mention.label), matches, -np.inf).argmax()
+            assert mention.box == pytest.approx(scene.detections.boxes[row, slot].numpy(), abs=1e-5)
+            unmasked_differs += max(read.values()) < 0  # An absent class would score 0, and win.
+            best_slot_differs += labels[matches.argmax()] != mention.label
+    assert unmasked_differs > 20 and best_slot_differs > 5
 
 
 def test_only_the_top_detections_are_in_the_memory():
@@ -94,7 +128,7 @@ def test_only_the_top_detections_are_in_the_memory():
 def test_a_mention_carries_its_own_box():
     scene = scene_of([["cat", "dog", "zebra"]] * 10)
     for boxes, caption in zip(
-        scene.boxes.numpy(), describe(placeholders_only(), scene), strict=True
+        scene.detections.boxes.numpy(), describe(placeholders_only(), scene), strict=True
     ):
         for mention in caption.mentions:
             expected = boxes[["cat", "dog", "zebra"].index(mention.label)]
@@ -113,12 +147,3 @@ def test_lrcn_never_writes_a_placeholder():
     favour(model, "<PL>", 50)
     favour(model, "dog", 20)
     assert describe(model, scene_of([["zebra"]]))[0].text == "dog dog"
-
-
-def test_the_sequence_model_is_rebuilt_from_its_config():
-    layer = SequenceModel(11, 6, 8)
-    copy = SequenceModel.from_config(layer.get_config())
-    copy.set_weights(layer.get_weights())
-    words, feature = tf.constant([[7, 8, 2]]), tf.ones([1, 6])
-    first, second = (m.logits(m.states(feature, words, Packed(words > 0))) for m in (layer, copy))
-    np.testing.assert_array_equal(first, second)

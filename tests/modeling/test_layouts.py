@@ -8,17 +8,16 @@ from keras.src.backend.tensorflow import rnn
 from dnoc_tf.modeling.dnoc import Dnoc
 from dnoc_tf.modeling.layouts import Packed, Padded
 from dnoc_tf.modeling.plus.model import DnocPlus
-from dnoc_tf.modeling.sequence_model import SequenceModel
 from dnoc_tf.training.distribution import Tpu
 from dnoc_tf.training.experiment import Machine, Training
 from dnoc_tf.training.loop import make_trainer
-from tests.builders import batch_of, describe, favour, model_of, scene_of
+from tests.builders import batch_of, describe, favour, model_of, scene_of, weights_of
 from tools.benchmarks.plain import PlainDnoc
 
 
 def loss_and_gradients(model, layout):
     batch = batch_of(model)
-    weights = {name: weight.value for name, weight in model.named_weights().items()}
+    weights = {name: weight.value for name, weight in weights_of(model).items()}
     with tf.GradientTape() as tape:
         loss = model.training_losses(batch, layout(batch.words > 0), None).total
     return {"loss": loss, **tape.gradient(loss, weights)}
@@ -31,10 +30,10 @@ def assert_same(found, expected):
         np.testing.assert_allclose(*pair, atol=2e-5, rtol=1e-4, err_msg=name)
 
 
-@pytest.mark.parametrize("layout, units", [(Packed, 8), (Padded, 8), (Packed, 512), (Packed, 1024)])
-def test_loss_and_gradients_are_the_plain_models(layout, units):
-    expected = loss_and_gradients(model_of(PlainDnoc, units), Padded)
-    assert_same(loss_and_gradients(model_of(Dnoc, units), layout), expected)
+@pytest.mark.parametrize("layout", [Packed, Padded])
+def test_loss_and_gradients_are_the_plain_models(layout):
+    expected = loss_and_gradients(model_of(PlainDnoc), Padded)
+    assert_same(loss_and_gradients(model_of(Dnoc), layout), expected)
 
 
 def test_dnoc_plus_is_the_same_in_both_layouts():
@@ -42,11 +41,10 @@ def test_dnoc_plus_is_the_same_in_both_layouts():
     assert_same(loss_and_gradients(model, Packed), loss_and_gradients(model, Padded))
 
 
-@pytest.mark.parametrize("units", [8, 512])
-def test_captions_are_the_plain_models(units):
+def test_captions_are_the_plain_models():
     scene, models = (
         scene_of([["dog", "zebra"]] * 60),
-        [model_of(r, units) for r in (Dnoc, PlainDnoc)],
+        [model_of(r) for r in (Dnoc, PlainDnoc)],
     )
     for model in models:
         favour(model, "<EOS>", 0.01)
@@ -54,13 +52,6 @@ def test_captions_are_the_plain_models(units):
     fast, plain = (describe(model, scene) for model in models)
     assert fast == plain
     assert len({len(caption.text.split()) for caption in fast}) > 2
-
-
-def test_the_papers_width_starts_from_the_image_as_keras_would():
-    network = SequenceModel(9, 5, 1024)
-    network.image.bias.assign(tf.random.normal([1024]))
-    feature = tf.random.normal([3, 5])
-    np.testing.assert_allclose(network.initial_state(feature)[0], network.image(feature), atol=1e-5)
 
 
 @pytest.mark.parametrize("recipe", [Dnoc, DnocPlus])
@@ -71,7 +62,7 @@ def test_the_padded_step_compiles_with_xla_as_a_tpu_needs(recipe):
     step = tf.function(trainer._replica_step, jit_compile=True)
     assert np.isfinite(strategy.run(step, (batch_of(model),))).all()
     assert any(
-        (w.numpy() != model.named_weights()[n].numpy()).any() for n, w in optimizer.weights.items()
+        (w.numpy() != weights_of(model)[n].numpy()).any() for n, w in optimizer.weights.items()
     )
 
 

@@ -24,9 +24,15 @@ def test_it_gives_what_the_tensorflow_that_made_it_gives(export):
     detector.load()
     rows = detector.run(tf.constant(expected["photo"]))
     count = np.count_nonzero(expected["scores"])
-    assert 0 < count < len(expected["scores"]) and rows.keys.shape == (count, 1088)
-    ours, theirs = np.argsort(rows.class_ids), np.argsort(expected["classes"][:count])
-    for found, name in zip(rows, ("boxes", "scores", "classes", "keys"), strict=True):
+    assert 0 < count < len(expected["scores"]) and rows.detector_keys.shape == (count, 1088)
+    ours, theirs = np.argsort(rows.labels), np.argsort(expected["classes"][:count])
+    columns = (
+        tf.gather(rows.boxes, [1, 0, 3, 2], axis=1),
+        rows.scores,
+        rows.labels,
+        rows.detector_keys,
+    )
+    for found, name in zip(columns, ("boxes", "scores", "classes", "keys"), strict=True):
         wanted = expected[name][theirs]
         np.testing.assert_allclose(found.numpy()[ours], wanted, atol=1e-3 * abs(wanted).max())
 

@@ -15,10 +15,10 @@ def test_a_model_garden_exports_boxes_are_fractions_of_the_photo_not_of_its_padd
     detector = ExportedDetector(f"{tmp_path}/export", f"{tmp_path}/names.txt")
     image = np.random.default_rng(0).integers(0, 256, (150, 400, 3), np.uint8)
     scene = Vision(ColourEncoder(), detector, max_detections=100).graphs()(image)
-    assert set(scene.labels) == {b"axolotl", b"newt"}
+    assert set(scene.detections.labels) == {"axolotl", "newt"}
     # The Garden scales the photo to 48x128, pads that to 128x128, and answers in those pixels.
     raw = tf.saved_model.load(f"{tmp_path}/export")
     pixels = raw.signatures["serving_default"](tf.constant(image[None]))["detection_boxes"][0]
-    boxes = detector.run(image).boxes.numpy()
+    boxes = detector.run(image).boxes.numpy()[:, [1, 0, 3, 2]]
     np.testing.assert_allclose(boxes * [48, 128, 48, 128], pixels[: len(boxes)], atol=0.01)
     assert scene.widths == (12, 0, 4)

@@ -8,7 +8,7 @@ from PIL import Image
 from dnoc_tf import DnocError
 from dnoc_tf.datasets.drawn_scenes import DrawnScenes
 from dnoc_tf.datasets.held_out import HeldOut
-from dnoc_tf.datasets.photos import read_photo
+from dnoc_tf.formats.photos import read_photo
 from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.records.source import Source
@@ -37,8 +37,8 @@ def remade(before, records):
 
 
 def read(records, split):
-    ((header, scene),) = reading.batches(reading.scenes(records, split, records.widths))
-    return reading.samples([f.numpy() for f in header], records.split(split).photo_dir), scene
+    (batch,) = reading.scenes(records, split, records.widths)
+    return batch
 
 
 @pytest.mark.parametrize("detects", [True, False], ids=["detector", "given boxes"])
@@ -47,16 +47,19 @@ def test_records_hold_what_captioning_sees_of_the_same_photo(detects, prepare, t
     samples, scenes = read(prepare(made), "val")
     for row, original in enumerate(made.dataset.read(f"{tmp_path}/scenes")["val"]):
         assert (samples[row].captions, samples[row].path) == (original.captions, original.path)
-        seen = made.vision.graphs()(read_photo(original.path), None if detects else original.boxes)
-        assert sorted(seen.labels) == sorted(label.encode() for label in original.boxes.labels)
-        for stored, expected in zip(scenes, seen, strict=True):
-            np.testing.assert_array_equal(stored[row, : len(expected)], expected)
+        seen = made.vision.graphs()(
+            read_photo(original.path), None if detects else original.detections
+        )
+        assert sorted(seen.detections.labels) == sorted(original.detections.labels)
+        for name, expected in seen.named().items():
+            stored = scenes.named()[name][row, : len(expected)]
+            np.testing.assert_array_equal(stored.astype(str if name == "labels" else "f"), expected)
 
 
 def test_only_training_images_that_name_a_held_out_object_are_dropped(prepare, tmp_path):
     made = source(train_images=30, val_images=30)
     records, drawn = prepare(made), made.dataset.read(f"{tmp_path}/scenes")
-    kept = [sample.file_name for sample in drawn["train"] if "star" not in sample.boxes.labels]
+    kept = [sample.file_name for sample in drawn["train"] if "star" not in sample.detections.labels]
     assert [sample.file_name for sample in read(records, "train")[0]] == kept
     assert len(kept) < 30 == records.split("val").images
 
@@ -118,6 +121,6 @@ def test_records_of_another_experiment_are_not_touched(options, cause, prepare):
 
 def test_a_newer_format_is_refused(prepare):
     path = pathlib.Path(prepare(source()).folder, "manifest.json")
-    path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 2}))
-    with pytest.raises(DnocError, match="format version 2"):
+    path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 99}))
+    with pytest.raises(DnocError, match="format version 99"):
         Records.open(str(path.parent))

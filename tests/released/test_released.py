@@ -8,14 +8,18 @@ import json
 import pathlib
 import shutil
 
+import gin
+import numpy as np
 import pytest
 
 from dnoc_tf import Captioner
-from dnoc_tf.training.evaluator import Predictor
+from dnoc_tf.evaluation.predictions import predict
+from dnoc_tf.training.config import configure
 from dnoc_tf.training.run import Run
-from tests.commands import dnoc, params
+from tests.commands import checkpoint, dnoc, params
 
 ARCHIVES = sorted(pathlib.Path(__file__).parent.glob("*.tar.gz"))
+GIN_1_0_0 = json.loads(pathlib.Path(__file__).with_name("1.0.0-gin.json").read_text())
 
 
 @pytest.mark.parametrize("recipe", ["Dnoc", "DnocPlus"])
@@ -24,12 +28,24 @@ def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(archive
     shutil.unpack_archive(archive, tmp_path)
     expected = json.loads((tmp_path / f"{recipe}-captions.json").read_text())
     run = Run.open(f"{tmp_path}/{recipe}")
-    found = Predictor(run.restore()).predict(run.records(f"{tmp_path}/records"), "val").captions
+    found = [c for _, c in predict(run.restore(), run.records(f"{tmp_path}/records"), "val")]
     assert [caption.text for caption in found] == [row["caption"] for row in expected]
     photos = [tmp_path / "scenes" / row["file_name"] for row in expected]
     assert Captioner(tmp_path / f"{recipe}-export").caption_batch(photos) == found
 
+    stored = checkpoint(run.folder)
     flags = params(*(f"{name} = {value}" for name, value in run.bindings.items()))
     flags += ["--gin_file=gin/demo.gin", "--records_dir=records", f"--model_dir={recipe}"]
     assert "Resuming at step" in dnoc("train", *flags, cwd=tmp_path).err
     assert [entry["epoch"] for entry in run.history()] == [1, 2, 3]
+    # It went on from the stored weights, under their names: random ones would not correlate.
+    resumed = checkpoint(run.folder)
+    assert resumed.keys() == stored.keys()
+    (name,) = (n for n in stored if "/weights/" in n and "words" in n)
+    assert np.corrcoef(stored[name].flat, resumed[name].flat)[0, 1] > 0.5
+
+
+@pytest.mark.parametrize("name", GIN_1_0_0)
+def test_gins_names_and_bindings_stay(name):
+    configure(["gin/demo.gin"], [f"dnoc_tf.{name}.{p} = None" for p in GIN_1_0_0[name].split()])
+    assert gin.get_configurable(f"dnoc_tf.{name}")

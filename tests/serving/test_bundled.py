@@ -2,12 +2,14 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
 from dnoc_tf import Captioner, Detection
 from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, HeldOut
 from dnoc_tf.evaluation.faults import grammar_faults
+from dnoc_tf.serving import presets
 from tests.commands import ROOT, dnoc
 
 LEFT, RIGHT, WHOLE = (0.1, 0.3, 0.5, 0.8), (0.5, 0.3, 0.9, 0.8), (0.1, 0.1, 0.9, 0.9)
@@ -48,7 +50,7 @@ def test_a_held_out_label_is_treated_as_a_made_up_one_is(captioner):
     labels = ["wug", "zebra", "bus", "pizza", "tennis racket"]
     found = [[Detection("person", LEFT), Detection(label, RIGHT)] for label in labels]
     assert len({caption.template for caption in captioner.caption_batch(None, found)}) == 1
-    info = json.loads((ROOT / "dnoc_tf/bundled/assets.extra/dnoc.json").read_text())
+    info = json.loads((ROOT / "dnoc_tf/bundled/small/assets.extra/dnoc.json").read_text())
     assert tuple(info["held_out"]) == BENCHMARK_OBJECTS
 
 
@@ -67,3 +69,11 @@ def test_it_names_the_zebra_in_a_real_photo(shared, downloads):
     )
     result = dnoc("caption", shared / f"coco-mini/images/{first:012d}.jpg")
     assert is_zebra(result.out.split("\t")[1])
+
+
+def test_it_is_the_preset_small_unless_an_export_has_that_name(plus_export, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "small").mkdir()
+    assert presets.folder_of("small") == str(ROOT / "dnoc_tf/bundled/small")
+    shutil.copytree(plus_export, tmp_path / "small", dirs_exist_ok=True)
+    assert presets.folder_of("small") == str(tmp_path / "small")

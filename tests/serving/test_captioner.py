@@ -68,6 +68,6 @@ def test_what_is_no_usable_export_is_named(dnoc_run, dnoc_export, tmp_path):
     (copy / "saved_model.pb").write_bytes(b"cut")
     with pytest.raises(DnocError, match="is damaged"):
         Captioner(copy)
-    (copy / "assets.extra/dnoc.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(DnocError, match="format version 2"):
+    (copy / "assets.extra/dnoc.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(DnocError, match="format version 99"):
         Captioner(copy)

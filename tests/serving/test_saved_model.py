@@ -10,11 +10,12 @@ import tensorflow as tf
 from PIL import Image
 
 from dnoc_tf import Captioner
-from dnoc_tf.datasets.photos import read_photo
+from dnoc_tf.evaluation.predictions import predict
+from dnoc_tf.formats.photos import read_photo
 from dnoc_tf.serving.saved_model import decode_image
-from dnoc_tf.training.evaluator import Predictor
 from dnoc_tf.training.run import Run
-from tests.datasets.test_photos import KINDS
+from tests.commands import dnoc
+from tests.formats.test_photos import KINDS
 
 ALONE = """
 import json, pathlib, sys
@@ -29,21 +30,21 @@ print(json.dumps({k: v.numpy().tolist() for k, v in found.items()}, default=byte
 
 def of_checkpoint(folder):
     run = Run.open(str(folder))
-    return Predictor(run.restore()).predict(run.records(), "val")
+    return zip(*predict(run.restore(), run.records(), "val"), strict=True)
 
 
 def test_plain_tensorflow_gives_the_checkpoints_captions_and_grounding(
     dnoc_run, dnoc_export, tmp_path
 ):
-    expected = of_checkpoint(dnoc_run)
-    command = [sys.executable, "-c", ALONE, dnoc_export, *(s.path for s in expected.samples)]
+    samples, captions = of_checkpoint(dnoc_run)
+    command = [sys.executable, "-c", ALONE, dnoc_export, *(s.path for s in samples)]
     found = json.loads(
         subprocess.run(command, capture_output=True, check=True, cwd=tmp_path).stdout
     )
-    assert found["caption"] == [caption.text for caption in expected.captions]
-    assert found["template"] == [caption.template for caption in expected.captions]
+    assert found["caption"] == [caption.text for caption in captions]
+    assert found["template"] == [caption.template for caption in captions]
     labels, boxes = np.array(found["labels"]), np.array(found["boxes"])
-    mentions = [mention for caption in expected.captions for mention in caption.mentions]
+    mentions = [mention for caption in captions for mention in caption.mentions]
     assert labels[labels != ""].tolist() == [mention.label for mention in mentions]
     np.testing.assert_allclose(
         boxes[labels != ""], [mention.box for mention in mentions], atol=1e-4
@@ -52,11 +53,8 @@ def test_plain_tensorflow_gives_the_checkpoints_captions_and_grounding(
 
 
 def test_dnoc_plus_gives_the_checkpoints_captions_too(plus_run, plus_export):
-    expected = of_checkpoint(plus_run)
-    assert (
-        Captioner(plus_export).caption_batch([s.path for s in expected.samples])
-        == expected.captions
-    )
+    samples, captions = of_checkpoint(plus_run)
+    assert Captioner(plus_export).caption_batch([s.path for s in samples]) == list(captions)
 
 
 def test_the_signatures_take_features_unknown_labels_and_requests(plus_export):
@@ -99,3 +97,9 @@ def test_its_decoder_sees_the_pixels_that_training_saw(kind):
     Image.fromarray(noise).save(colour := io.BytesIO(), "JPEG")
     content = KINDS.get(kind, colour.getvalue())
     np.testing.assert_allclose(decode_image(tf.constant(content)), read_photo(content), atol=1)
+
+
+def test_an_export_without_vision_rebuilds_it_from_its_config(dnoc_run, tmp_path):
+    dnoc("export", f"--model_dir={dnoc_run}", f"--export_dir={tmp_path}", "--novision")
+    samples, captions = of_checkpoint(dnoc_run)
+    assert Captioner(tmp_path).caption_batch([s.path for s in samples]) == list(captions)

@@ -68,8 +68,8 @@ def test_records_from_another_detector_and_a_newer_format_are_refused(copy):
     info["vision"]["detector"] = {"name": "one of equal width"}
     (copy / "run.json").write_text(json.dumps(info))
     assert "were made with detector" in refusal("evaluate", f"--model_dir={copy}")
-    (copy / "run.json").write_text(json.dumps({**info, "format_version": 2}))
-    assert "format version 2" in refusal("evaluate", f"--model_dir={copy}")
+    (copy / "run.json").write_text(json.dumps({**info, "format_version": 99}))
+    assert "format version 99" in refusal("evaluate", f"--model_dir={copy}")
 
 
 def poison_after_the_first_epoch():

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from dnoc_tf import DnocError
-from dnoc_tf.vision.exported_detectors import ExportedDetector, box_finder
+from dnoc_tf.vision.exported_detectors import ExportedDetector
 from dnoc_tf.vision.shapes import ColourEncoder
-from dnoc_tf.vision.vision import Vision
+from dnoc_tf.vision.vision import Vision, run_alone
 from tests.vision import tiny_detectors as tiny
 from tests.web import serving
 
@@ -15,11 +15,11 @@ IMAGE = np.zeros((50, 100, 3), np.uint8)
 
 
 def keys_from(source):
-    scene = Vision(ColourEncoder(), ExportedDetector(str(source))).graphs()(IMAGE)
-    assert scene.labels.tolist() == [b"zebra", b"toothbrush"]
-    np.testing.assert_allclose(scene.boxes, [[0.2, 0.1, 0.4, 0.5], [0.5, 0.5, 1, 0.9]])
-    assert scene.encoder_keys.shape == (2, 4)
-    return scene.detector_keys
+    found = Vision(ColourEncoder(), ExportedDetector(str(source))).graphs()(IMAGE).detections
+    assert found.labels.tolist() == ["zebra", "toothbrush"]
+    np.testing.assert_allclose(found.boxes, [[0.2, 0.1, 0.4, 0.5], [0.5, 0.5, 1, 0.9]])
+    assert found.encoder_keys.shape == (2, 4)
+    return found.detector_keys
 
 
 def test_the_frozen_graph_gives_the_authors_keys_from_a_folder_an_archive_or_a_url(tmp_path):
@@ -51,7 +51,8 @@ def test_a_users_label_map_names_the_classes_and_a_gap_is_reported(tmp_path, cap
     (labels := tmp_path / "map.pbtxt").write_text(
         "item {id: 24 name: 'axolotl'} item {id: 1 name: 'x'}"
     )
-    assert box_finder(str(tiny.saved(tmp_path)), str(labels))(IMAGE).labels == ("axolotl",)
+    find = run_alone(ExportedDetector(str(tiny.saved(tmp_path)), str(labels)), 0.3)
+    assert find(IMAGE).labels.tolist() == ["axolotl"]
     assert "found class 12" in capsys.readouterr().err
 
 

@@ -1,5 +1,7 @@
 """Training and greedy decoding at the paper's size, on random data with COCO's caption lengths."""
 
+import functools
+import itertools
 import os
 import tempfile
 from collections.abc import Callable
@@ -7,14 +9,17 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.evaluation.predictions import traced
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.formats.sample import Sample
 from dnoc_tf.modeling.dnoc import Dnoc
+from dnoc_tf.modeling.layouts import Layout, Packed
 from dnoc_tf.records import schema
 from dnoc_tf.records.manifest import Records, Split
 from dnoc_tf.text.names import Name
 from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, SPECIAL, Vocabulary
 from dnoc_tf.training import loop
-from dnoc_tf.training.evaluator import Predictor
+from dnoc_tf.training.distribution import OneDevice
 from dnoc_tf.training.experiment import Machine, Training
 from dnoc_tf.training.input_pipeline import TrainingData
 from dnoc_tf.vision.scene import Scene, Widths
@@ -34,14 +39,27 @@ def _lengths(random: np.random.Generator, count: int) -> np.ndarray:
 
 
 def _scene(random: np.random.Generator) -> Scene:
-    return Scene(
-        random.random(WIDTHS.feature, np.float32),
-        np.array([word.encode() for word in random.choice(_words[:CLASSES], DETECTIONS)], object),
+    feature = random.random(WIDTHS.feature, np.float32)
+    found = Detections(
+        random.choice(_words[:CLASSES], DETECTIONS).astype(object),
         np.zeros((DETECTIONS, 4), np.float32),
         np.ones(DETECTIONS, np.float32),
         random.random((DETECTIONS, WIDTHS.detector_key), np.float32),
         np.zeros((DETECTIONS, 0), np.float32),
     )
+    return Scene(feature, found)
+
+
+class _UntunedPacked(Packed):
+    def _recur(self, *arguments: tf.Tensor) -> tf.Tensor:
+        return self._steps(*arguments)[0]
+
+
+class _Untuned(OneDevice):
+    """Leaves the recurrent kernel's gradient to TensorFlow."""
+
+    def layout(self) -> type[Layout]:
+        return _UntunedPacked
 
 
 def _records(folder: str, images: int) -> Records:
@@ -52,13 +70,15 @@ def _records(folder: str, images: int) -> Records:
         for number in range(images):
             scene = _scene(random)
             captions = tuple(
-                " ".join([others[0], scene.labels[0].decode(), *random.choice(others, length - 2)])
+                " ".join(
+                    [others[0], scene.detections.labels[0], *random.choice(others, length - 2)]
+                )
                 for length in _lengths(random, 5)
             )
             writer.write(schema.serialize(Sample(number, "", captions), (1, 1), scene))
     shards = {os.path.basename(path): {"bytes": os.path.getsize(path), "images": images}}
     split = Split(images, 5 * images, shards, "", [], None)
-    return Records(folder, {}, "", [], {}, WIDTHS, _words[:CLASSES], {"train": split})
+    return Records(folder, {}, "", [], {}, None, WIDTHS, _words[:CLASSES], {"train": split})
 
 
 def _useful_flops(model: Dnoc, data: TrainingData) -> float:
@@ -77,18 +97,23 @@ def training(rounds: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         data = TrainingData(_records(folder, 4 * BATCH), model, BATCH, seed=0)
 
-        def stepper(recipe: type[Dnoc]) -> Callable[[], object]:
-            trainer, _ = loop.make_trainer(model, Training(recipe=recipe), Machine(), rounds + 1)
+        def stepper(recipe: type[Dnoc], machine: Machine) -> Callable[[], object]:
+            trainer, _ = loop.make_trainer(model, Training(recipe=recipe), machine, rounds + 1)
             trainer.train_dataset = data.dataset(0, epochs=rounds + 1)
             return lambda: trainer.train(tf.constant(1))
 
-        tasks = {"fast": stepper(Dnoc), "plain": stepper(PlainDnoc)}
+        tasks = {
+            "fast": stepper(Dnoc, Machine()),
+            "untuned": stepper(Dnoc, Machine(_Untuned())),
+            "plain": stepper(PlainDnoc, Machine()),
+        }
         seconds = median_seconds({**tasks, "matmul": lambda: product(square, square)}, rounds)
     peak = 2 * _MATMUL_SIDE**3 / seconds["matmul"]
     return {
         "train_captions_per_second": BATCH / seconds["fast"],
         "plain_train_captions_per_second": BATCH / seconds["plain"],
         "train_vs_plain": seconds["plain"] / seconds["fast"],
+        "train_gain_of_kernel_gradient": seconds["untuned"] / seconds["fast"],
         "matmul_gflops": peak / 1e9,
         "train_of_matmul_peak": BATCH * _useful_flops(model, data) / seconds["fast"] / peak,
     }
@@ -121,20 +146,29 @@ def _stop_on_time(model: Dnoc) -> None:
 def decoding(rounds: int) -> dict[str, float]:
     """From features to caption strings, through the graph that evaluation and exports use."""
     random = np.random.default_rng(0)
-    fast, plain = Dnoc(VOCABULARY, WIDTHS), PlainDnoc(VOCABULARY, WIDTHS)
-    _stop_on_time(fast)
-    for name, weight in fast.named_weights().items():
-        plain.named_weights()[name].assign(weight)
-    arrays = Scene(*map(np.stack, zip(*(_scene(random) for _ in range(BATCH)), strict=True)))
-    arrays.feature[:, 0] = _lengths(random, BATCH) + 0.5
-    scene = Scene(*map(tf.constant, arrays))
-    quick, slow = Predictor(fast).describe, Predictor(plain).describe
-    seconds = median_seconds({"fast": lambda: quick(scene), "plain": lambda: slow(scene)}, rounds)
-    captions, expected = (describe(scene)["caption"].numpy() for describe in (quick, slow))
+    models = {"fast": Dnoc(VOCABULARY, WIDTHS), "untuned": Dnoc(VOCABULARY, WIDTHS)}
+    models["plain"] = PlainDnoc(VOCABULARY, WIDTHS)
+    _stop_on_time(models["fast"])
+    for model in models.values():
+        model.set_weights(models["fast"].get_weights())
+    network = models["untuned"].sequence_model
+    network.__dict__["step_from_words"] = lambda w, state: network.step(network.embedding(w), state)
+    rows = [_scene(random).named() for _ in range(BATCH)]
+    arrays = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+    arrays["feature"][:, 0] = _lengths(random, BATCH) + 0.5
+    scene = Scene.of({name: tf.constant(array) for name, array in arrays.items()})
+    tasks = {name: functools.partial(traced(model), scene) for name, model in models.items()}
+    seconds = median_seconds(tasks, rounds)
+    captions, expected = (np.array([c.text for c in tasks[name]()]) for name in ("fast", "plain"))
+    steps = itertools.zip_longest(*(caption.split() for caption in captions))
     return {
         "decode_images_per_second": BATCH / seconds["fast"],
         "plain_decode_images_per_second": BATCH / seconds["plain"],
         "decode_vs_plain": seconds["plain"] / seconds["fast"],
+        "decode_gain_of_shared_words": seconds["untuned"] / seconds["fast"],
+        "decode_different_words_a_step": float(
+            np.mean([len(set(step) - {None}) for step in steps])
+        ),
         "decode_mean_words": float(np.mean([len(caption.split()) for caption in captions])),
         "decode_same_captions_percent": 100 * float(np.mean(captions == expected)),
     }

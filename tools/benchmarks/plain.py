@@ -4,10 +4,12 @@ It has `Dnoc`'s weights, and trains with the same input pipeline and optimiser. 
 benchmark's baseline and the tests' reference.
 """
 
+from typing import Any
+
 import tensorflow as tf
 
-from dnoc_tf.modeling.caption_model import Batch, Describer
-from dnoc_tf.modeling.dnoc import Dnoc, DnocDescriber
+from dnoc_tf.modeling.caption_model import Batch
+from dnoc_tf.modeling.dnoc import Dnoc
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.losses import Losses
@@ -37,24 +39,24 @@ class PlainDnoc(Dnoc):
             loss(self.memory.read(queries, memory), batch.objects, batch.objects >= 0),
         )
 
-    def describer(self) -> Describer:
-        return PlainDescriber(self)
-
-
-class PlainDescriber(DnocDescriber):
     def search(self, feature: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        model, network = self.model, self.model.sequence_model
-        never = tf.reduce_sum(
-            tf.one_hot(model.never_written, network.vocabulary_size, -1e9, 0.0), 0
+        """Every row takes every step, until all have ended."""
+        network = self.sequence_model
+        never = tf.reduce_sum(tf.one_hot(self.never_written, network.vocabulary_size, -1e9, 0.0), 0)
+
+        def step(time: Any, last: Any, state: Any, ended: Any, *found: Any) -> tuple[Any, ...]:
+            state = network.step(network.embedding(last), state)
+            last = tf.argmax(network.output_layer(state[0]) + never, -1, tf.int32)
+            ended |= last == EOS_ID
+            words, outputs = found[0].write(time, tf.where(ended, PAD_ID, last)), found[1]
+            return time + 1, last, state, ended, words, outputs.write(time, state[0])
+
+        first = tf.fill(tf.shape(feature)[:1], GO_ID)
+        found = [tf.TensorArray(kind, self.max_words) for kind in (tf.int32, tf.float32)]
+        time, *_, words, outputs = tf.while_loop(
+            lambda time, _, __, ended, *___: (time < self.max_words) & ~tf.reduce_all(ended),
+            step,
+            (0, first, network.initial_state(feature), first == EOS_ID, *found),
         )
-        state, last = list(network.initial_state(feature)), tf.fill(tf.shape(feature)[:1], GO_ID)
-        words, outputs = [], []
-        for _ in range(model.steps):
-            output, state = network.lstm.cell(network.embedding(last), state)
-            last = tf.argmax(network.output_layer(output) + never, -1, tf.int32)
-            words.append(last)
-            outputs.append(output)
-        found = tf.stack(words, 1)
-        ended = tf.cumsum(tf.cast(found == EOS_ID, tf.int32), 1) > 0
-        ended |= tf.range(model.steps) >= model.max_words
-        return tf.where(ended, PAD_ID, found), tf.stack(outputs, 1)
+        taken = tf.range(time)
+        return tf.transpose(words.gather(taken)), tf.transpose(outputs.gather(taken), [1, 0, 2])

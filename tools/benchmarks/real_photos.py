@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.parallel import map_ahead
-from dnoc_tf.datasets.photos import read_photo
-from dnoc_tf.serving.loaded_model import load
+from dnoc_tf.formats.photos import read_photo
+from dnoc_tf.serving import presets
+from dnoc_tf.serving.export import Export
+from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.vision.detr import DetrDetector, DetrEncoder
 from dnoc_tf.vision.vision import Vision
 
@@ -17,8 +19,8 @@ _BEAM_BATCH = 128
 
 
 def beam_search(photos: Sequence[str], rounds: int) -> dict[str, float]:
-    model = load(None, None, None)
-    seen = [model.see(read_photo(path), None, ()) for path in photos]
+    model = Export(presets.PRESETS["small"], ExportInfo.read(presets.PRESETS["small"]))
+    seen = [model.see(read_photo(path), None) for path in photos]
     batch = [seen[number % len(seen)] for number in range(_BEAM_BATCH)]
     seconds = median_seconds({"beam": lambda: model.describe(batch)}, rounds)
     return {"beam_images_per_second": _BEAM_BATCH / seconds["beam"]}
@@ -31,7 +33,7 @@ def detr(photos: Sequence[str], rounds: int, torch_python: str) -> dict[str, flo
     sizes = [encoder.resize(read_photo(path)).shape[:2] for path in photos]
     jobs = [f"{height},{width},{path}" for (height, width), path in zip(sizes, photos, strict=True)]
     script = os.path.join(os.path.dirname(__file__), "torch_detr.py")
-    command = [torch_python, script, encoder.source, *jobs]
+    command = [torch_python, script, encoder.files.source, *jobs]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
 
         def theirs() -> None:

@@ -37,11 +37,12 @@ class AttentionBlock(keras.layers.Layer):
         super().__init__(name=name)
         self.width = width
         self.heads = heads
-        self.query = dense(f"{name}_query", width, width)
-        self.key = dense(f"{name}_key", width, width, use_bias=False)
-        self.value = dense(f"{name}_value", width, width)
-        self.widen = dense(f"{name}_widen", width, 2 * width, activation="relu")
-        self.narrow = dense(f"{name}_narrow", 2 * width, width)
+        with keras.name_scope(name):
+            self.query = dense("query", width, width)
+            self.key = dense("key", width, width, use_bias=False)
+            self.value = dense("value", width, width)
+            self.widen = dense("widen", width, 2 * width, activation="relu")
+            self.narrow = dense("narrow", 2 * width, width)
         self.built = True
 
     def _split(self, x: tf.Tensor) -> tf.Tensor:

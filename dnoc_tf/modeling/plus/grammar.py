@@ -21,7 +21,7 @@ class Grammar:
     def __init__(self, vocabulary: Vocabulary, slots: int, steps: int) -> None:
         self._vocabulary = vocabulary
         self._size = size = len(vocabulary)
-        self._steps = steps
+        self.steps = steps
         self.tokens = size + 2 * slots
         self._words = np.array([*range(size), *[PL_ID] * slots, *[PL_PLURAL_ID] * slots], np.int32)
         self._slots = np.array([-1] * size + 2 * list(range(slots)), np.int32)
@@ -43,6 +43,10 @@ class Grammar:
         """Each token's word, and its slot or -1."""
         return tf.gather(self._words, tokens), tf.gather(self._slots, tokens)
 
+    def by_token(self, values: tf.Tensor) -> tf.Tensor:
+        """Each slot's value, [B, S], at both its placeholders, and zero at words: [B, tokens]."""
+        return tf.pad(tf.tile(values, [1, 2]), [[0, 0], [self._size, 0]])
+
     def counted_by(self, tokens: tf.Tensor) -> tf.Tensor:
         """For each place of [..., T] tokens, the place of the word that opens its noun phrase.
 
@@ -50,8 +54,8 @@ class Grammar:
         """
         modifier = tf.gather(self._modifier, tokens)
         modifier |= tf.gather(self._and, tokens) & tf.roll(modifier, 1, -1)
-        opens = tf.where(modifier, 0, tf.range(1, self._steps + 1))
-        return tf.reduce_max(opens[..., None, :] * np.tri(self._steps, k=-1, dtype=np.int32), -1)
+        opens = tf.where(modifier, 0, tf.range(1, self.steps + 1))
+        return tf.reduce_max(opens[..., None, :] * np.tri(self.steps, k=-1, dtype=np.int32), -1)
 
     def _quantities(self, tokens: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
         """1 where the word at a place from `counted_by` is "a", 2 for "two", and otherwise 0."""
@@ -75,10 +79,10 @@ class Grammar:
     def restrict(self, scores: tf.Tensor, time: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
         """Rules out, among scores [A, K, tokens], repeats and ends that leave a phrase open."""
         last, before = (tokens[..., tf.maximum(time - back, 0), None] for back in (1, 2))
-        earlier = tf.range(self._steps) < time
+        earlier = tf.range(self.steps) < time
         repeats = earlier & (tf.roll(tokens, 1, -1) == last) & (tf.roll(tokens, 2, -1) == before)
-        repeats |= tf.range(self._steps) == time - 1  # Nor a word twice in a row.
-        unfinished = tf.gather(self._unfinished, last) | (time < min(_MIN_WORDS, self._steps - 1))
+        repeats |= tf.range(self.steps) == time - 1  # Nor a word twice in a row.
+        unfinished = tf.gather(self._unfinished, last) | (time < min(_MIN_WORDS, self.steps - 1))
         banned = tf.concat(
             [tf.where(repeats, tokens, PAD_ID), tf.where(unfinished, EOS_ID, PAD_ID)], -1
         )
@@ -90,7 +94,7 @@ class Grammar:
             scores, places, tf.fill(tf.shape(places)[:1], IMPOSSIBLE)
         )
         return tf.cond(
-            time == self._steps - 2,
+            time == self.steps - 2,
             lambda: tf.where(self._unfinished, IMPOSSIBLE, scores),
             lambda: scores,
         )
@@ -113,7 +117,7 @@ class Grammar:
         noun = tf.where(measured, unit + tf.where(quantity > 1, "s of ", " of ") + noun, noun)
         written = tf.where(slots >= 0, noun, template)
         uncounted = tf.where((quantity > 0) & (unit == "some"), opener, 0)
-        loosened = tf.reduce_any(uncounted[:, None, :] == tf.range(1, self._steps + 1)[:, None], 2)
+        loosened = tf.reduce_any(uncounted[:, None, :] == tf.range(1, self.steps + 1)[:, None], 2)
         written = tf.where(loosened, "some", written)
 
         # In "a tennis <PL>", a name that starts with "tennis" says that word itself.

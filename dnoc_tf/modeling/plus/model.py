@@ -1,40 +1,47 @@
-"""The DNOC+ network and its losses."""
+"""The DNOC+ network."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gin
 import keras
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling import losses
-from dnoc_tf.modeling.caption_model import Batch, CaptionModel, Describer, index_in
-from dnoc_tf.modeling.dropout import Dropout
-from dnoc_tf.modeling.layers import dense, embedding
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.beam_search import IMPOSSIBLE
+from dnoc_tf.modeling.caption_model import (
+    Batch,
+    CaptionModel,
+    Logits,
+    index_in,
+    is_placeholder,
+    outputs,
+)
+from dnoc_tf.modeling.dropout import NO_DROPOUT, Dropout
+from dnoc_tf.modeling.layers import dense
 from dnoc_tf.modeling.layouts import Layout, State
 from dnoc_tf.modeling.object_memory import Memory, ObjectMemory
 from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import AttentionBlock, apply, masked, unit_scale
-from dnoc_tf.modeling.plus.slots import GEOMETRY_WIDTH, Grouped, at_least, group_by_label
+from dnoc_tf.modeling.plus.describer import BeamDescriber
+from dnoc_tf.modeling.plus.grammar import Grammar
+from dnoc_tf.modeling.plus.slot_encoder import (
+    EMPTY,
+    FIRST_KNOWN,
+    PERSON,
+    UNKNOWN,
+    Inputs,
+    SlotEncoder,
+)
+from dnoc_tf.modeling.plus.slots import group_by_label
 from dnoc_tf.modeling.sequence_model import Lstm, SequenceModel, previous
 from dnoc_tf.text import names, word_lists
 from dnoc_tf.text.placeholders import MentionFinder
-from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, PL_PLURAL_ID, Vocabulary
+from dnoc_tf.text.vocabulary import EOS_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
-
-EMPTY, UNKNOWN, PERSON, FIRST_KNOWN = -1, 0, 1, 2
-
-
-class Inputs(NamedTuple):
-    """An image and its slots. A vector that is not read is (): tf.data crashes on empty tensors."""
-
-    feature: tf.Tensor  # [B, F]
-    classes: tf.Tensor  # [B, S]: EMPTY, UNKNOWN, PERSON or a known label's number
-    units: tf.Tensor  # [B, S]: the name's place in `names.UNITS`
-    geometry: tf.Tensor  # [B, S, GEOMETRY_WIDTH]
-    looks: tf.Tensor  # [B, S, C], pooled from the encoder's map
 
 
 class Encoded(NamedTuple):
@@ -62,7 +69,8 @@ class TiedSequenceModel(SequenceModel):
         return self.embedding(words) * (self.units**0.5 / 2)
 
 
-@gin.configurable(denylist=["vocabulary", "widths"])
+@keras.saving.register_keras_serializable("dnoc_tf")
+@gin.configurable(denylist=["vocabulary", "widths", "lstm", "describer"])
 class DnocPlus(CaptionModel):
     """An SM-P that attends to a memory whose values are the image's own label strings.
 
@@ -76,6 +84,7 @@ class DnocPlus(CaptionModel):
       drop_novel: Whether held-out classes are removed from training memories. Training photos do
         show unmentioned bottles, which would teach the model to pass over unknown labels.
       smoothing: Label smoothing of the words.
+      describer: The search; by default gin's.
     """
 
     open_vocabulary = True
@@ -92,61 +101,49 @@ class DnocPlus(CaptionModel):
         drop_novel: bool = True,
         dropout: float = 0.2,
         smoothing: float = 0.1,
+        lstm: Lstm | None = None,
+        describer: BeamDescriber | None = None,
     ) -> None:
-        super().__init__(vocabulary, widths)
+        super().__init__(vocabulary, widths, dropout, lstm)
         self.max_slots = max_slots
         self.min_score = min_score
         self.hide_labels = hide_labels
         self.hide_photos = hide_photos
         self.drop_novel = drop_novel
-        self.dropout = dropout
+        self.use_looks = use_looks
         self.smoothing = smoothing
         self.widths = Widths(widths.feature, 0, widths.encoder_key if use_looks else 0)
-        self.namer = naming.Namer(vocabulary)
+        self.describer = describer or BeamDescriber()
 
-        width = Lstm().units
+        width = self.lstm.units
         if width % 4 or max_slots < 1:
             raise DnocError("DNOC+ needs Lstm.units divisible by 4, and max_slots of 1 or more.")
-        self.sequence_model = TiedSequenceModel(len(vocabulary), width, width, name="output")
-        self.steps = Lstm().steps
+        self.sequence_model = TiedSequenceModel(len(vocabulary), width, width)
         self.max_mentions = min(max_slots, self.steps // 3)
-        spread = keras.initializers.RandomNormal(stddev=0.7)
-        classes = FIRST_KNOWN + len(vocabulary.known) + 1  # The last stands for the whole scene.
-        self.labels = embedding("labels", classes, width, embeddings_initializer=spread)
-        self.shape_in = dense(
-            "shape_in", GEOMETRY_WIDTH + len(names.UNITS), width, activation="relu"
+        self.slot_encoder = SlotEncoder(
+            len(vocabulary.known), self.widths, width, hide_labels, hide_photos
         )
-        self.shape_out = dense("shape_out", width, width)
-        # These start at zero, so that a model trained on boxes can go on to learn from photos.
-        if self.widths.feature:
-            self.photo = dense(
-                "photo", widths.feature, width, kernel_initializer="zeros", use_bias=False
-            )
-        if self.widths.encoder_key:
-            self.looks = dense(
-                "looks", widths.encoder_key, width, kernel_initializer="zeros", use_bias=False
-            )
-        self.among_slots = AttentionBlock("slots", width)
         self.to_slots = AttentionBlock("reader", width)
         self.feedback = dense("feedback", width, width)
         self.memory = ObjectMemory(width, width, max_slots)
         self.mention = dense("mention", width, 1)
 
-    def inputs(self, scene: Scene, grouped: Grouped, units: tf.Tensor) -> Inputs:
-        """The network's view of grouped detections, whose names are counted in `units`."""
-        keys = naming.label_keys(grouped.slots.labels)
+    def slots(self, scene: Scene) -> tuple[Inputs, Detections]:
+        """Groups named detections by label. Returns the network's view of the slots too."""
+        slots, geometry = group_by_label(scene.detections, self.max_slots, self.min_score)
+        keys = naming.label_keys(slots.labels)
         known = index_in(keys, [names.label_key(label) for label in self.vocabulary.known])
         classes = tf.where(known >= 0, FIRST_KNOWN + known, UNKNOWN)
         if self._has_people:
             classes = tf.where(index_in(keys, word_lists.PERSON_LABELS) >= 0, PERSON, classes)
-        looks = at_least(scene.encoder_keys, self.max_slots)
-        return Inputs(
+        inputs = Inputs(
             scene.feature if self.widths.feature else (),
             tf.where(keys == "", EMPTY, classes),
-            tf.maximum(index_in(units, names.UNITS), 0),
-            grouped.geometry,
-            tf.gather(looks, grouped.leads, batch_dims=1) if self.widths.encoder_key else (),
+            tf.maximum(index_in(slots.names[..., naming.UNIT], names.UNITS), 0),
+            geometry,
+            slots.encoder_keys if self.widths.encoder_key else (),
         )
+        return inputs, slots
 
     @functools.cached_property
     def _has_people(self) -> bool:
@@ -166,13 +163,13 @@ class DnocPlus(CaptionModel):
         )
 
     def training_inputs(self, scene: Scene) -> tuple[Inputs, tf.Tensor]:
+        found = scene.detections
         if self.drop_novel:
-            novel = index_in(scene.labels, self.vocabulary.novel) >= 0
-            scene = scene._replace(labels=tf.where(novel, "", scene.labels))
-        unasked = tf.zeros_like(scene.scores, tf.bool)
-        grouped = group_by_label(scene, unasked, self.max_slots, self.min_score)
-        _, name = self.namer.trained(grouped.slots.labels)
-        return self.inputs(scene, grouped, name[..., naming.UNIT]), grouped.slots.labels
+            novel = index_in(found.labels, self.vocabulary.novel) >= 0
+            found = found.replace(labels=tf.where(novel, "", found.labels))
+        found = found.replace(names=naming.trained_names(found.labels, self.vocabulary))
+        inputs, slots = self.slots(Scene(scene.feature, found))
+        return inputs, slots.labels
 
     def targets(self, tokens: Sequence[str], memory: Sequence[str]) -> tuple[list[int], list[int]]:
         template = self._finder.template(tokens, memory)
@@ -187,51 +184,27 @@ class DnocPlus(CaptionModel):
 
     def encode(self, inputs: Inputs, drop: Dropout) -> tuple[Encoded, State]:
         """Writes the memory. Returns it with the LSTM's first state."""
-        batch = tf.shape(inputs.classes)[0]
-        filled = inputs.classes != EMPTY
-        hidden = drop.chance(self.hide_labels, tf.shape(filled)) & (inputs.classes >= FIRST_KNOWN)
-        classes = tf.where(hidden | ~filled, UNKNOWN, inputs.classes)
-        shape = tf.concat([inputs.geometry, tf.one_hot(inputs.units, len(names.UNITS))], -1)
-        slots = self.labels(classes) + apply(self.shape_out, apply(self.shape_in, shape))
-        whole = self.labels(tf.fill([batch, 1], self.labels.input_dim - 1))
-
-        def seen(layer: keras.layers.Dense, vectors: tf.Tensor) -> tf.Tensor:
-            vectors = unit_scale(tf.sqrt(tf.nn.relu(vectors))) * shown
-            return apply(layer, drop(drop(vectors * (8 * vectors.shape[-1] ** -0.5))))
-
-        shown = tf.cast(~drop.chance(self.hide_photos, [batch, 1, 1]), tf.float32)
-        if self.widths.feature:
-            whole += seen(self.photo, inputs.feature[:, None])
-        if self.widths.encoder_key:
-            slots += seen(self.looks, inputs.looks)
-
-        x = unit_scale(tf.concat([whole, slots], 1))
-        visible = tf.pad(filled, [[0, 0], [1, 0]], constant_values=True)
-        block = self.among_slots
-        found = block.attend(apply(block.query, x), block.keys_and_values(x), visible)
-        x = block.combine(x, found, drop)
-        slots = x[:, 1:]
+        x = self.slot_encoder(inputs, drop=drop)
+        slots, filled = x[:, 1:], inputs.visible[:, 1:]
         # Each slot is its own class, so the read of Eq. 6 chooses among the image's own labels.
         numbers = tf.where(filled, tf.range(self.max_slots), -1)
+        mentions = tf.cast(apply(self.mention, slots)[..., 0], tf.float32)
         encoded = Encoded(
             attended=self.to_slots.keys_and_values(x),
-            visible=visible,
+            visible=inputs.visible,
             memory=self.memory.write(slots * slots.shape[-1] ** -0.5, numbers),
-            readable=filled & (inputs.classes != PERSON),
+            readable=inputs.readable,
             feedback=apply(self.feedback, slots),
-            mention_logits=tf.cast(apply(self.mention, slots)[..., 0], tf.float32),
+            mention_logits=tf.where(filled, mentions, IMPOSSIBLE),
         )
         return encoded, self.sequence_model.initial_state(x[:, 0] / 2)
 
     def heard(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
         """What the LSTM hears of the slots, [B, Q], named by placeholders among `words`."""
-        named = tf.where((words == PL_ID) | (words == PL_PLURAL_ID), slots, -1)
+        named = tf.where(is_placeholder(words), slots, -1)
         return tf.one_hot(named, self.max_slots, dtype=encoded.feedback.dtype) @ encoded.feedback
 
-    def training_losses(
-        self, batch: Batch, layout: Layout, seed: tf.Tensor | None
-    ) -> losses.Losses:
-        drop = Dropout(self.dropout, seed)
+    def forward(self, batch: Batch, layout: Layout, drop: Dropout) -> Logits:
         network, block = self.sequence_model, self.to_slots
         encoded, state = self.encode(batch.inputs, drop)
         last = previous(batch.words)
@@ -241,28 +214,52 @@ class DnocPlus(CaptionModel):
         found = block.attend(layout.unpack(block.query(x)), encoded.attended, encoded.visible)
         x = drop(block.combine(x, layout.pack(found), drop))
 
-        weights = layout.pack(losses.step_weights(batch.words != PAD_ID, batch.weights))
-        sequence = losses.sequence_loss(
-            network.logits(x), layout.pack(batch.words), weights, self.smoothing
+        def read(rows: tf.Tensor) -> tf.Tensor:
+            images = tf.gather(layout.rows, rows)
+            queries = self.memory.query(tf.gather(x, rows))[:, None]
+            reads = self.memory.read(queries, encoded.memory.gather(images))[:, 0]
+            return masked(reads, tf.gather(encoded.readable, images))
+
+        reads = layout.only(is_placeholder(layout.pack(batch.words)), read)
+        return Logits(network.logits(x), reads, encoded.mention_logits)
+
+    def step(
+        self, words: tf.Tensor, slots: tf.Tensor, state: State, encoded: Encoded
+    ) -> tuple[tf.Tensor, tf.Tensor, State]:
+        """`forward` for one step of a search, as `BeamDescriber.search` takes it."""
+        network, block = self.sequence_model, self.to_slots
+
+        def rows(x: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(x, [-1, network.units])
+
+        def beams(x: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(x, [*tf.unstack(tf.shape(words)), x.shape[-1]])
+
+        x = network.embed(words) + self.heard(words, slots, encoded)
+        h, c = network.step(rows(x), (rows(state[0]), rows(state[1])))
+        x = unit_scale(h)
+        found = block.attend(beams(block.query(x)), encoded.attended, encoded.visible)
+        x = block.combine(x, rows(found), NO_DROPOUT)
+        reads = self.memory.read(beams(self.memory.query(x)), encoded.memory)
+        reads = masked(reads, encoded.readable[:, None])
+        return beams(network.logits(x)), reads, (beams(h), beams(c))
+
+    def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
+        found = scene.detections
+        found = found.replace(names=naming.names_of(found.labels, self.vocabulary, found.names))
+        inputs, slots = self.slots(Scene(scene.feature, found))
+        encoded, state = self.encode(inputs, NO_DROPOUT)
+        grammar = Grammar(self.vocabulary, self.max_slots, self.steps)
+        tokens, chosen = self.describer.search(
+            self.step, state, encoded, grammar, inputs, slots, encoded.mention_logits
         )
+        return outputs(*grammar.write(tokens, slots.names), slots, chosen)
 
-        placeholder = layout.pack((batch.words == PL_ID) | (batch.words == PL_PLURAL_ID))
-        asked = layout.select(placeholder)
-        images = tf.gather(layout.rows, asked)
-        queries = self.memory.query(tf.gather(x, asked))[:, None]
-        reads = self.memory.read(queries, encoded.memory.gather(images))[:, 0]
-        found = losses.memory_loss(
-            masked(reads, tf.gather(encoded.readable, images)),
-            tf.gather(layout.pack(batch.objects), asked),
-            tf.gather(tf.where(placeholder, weights, 0.0), asked),
-        )
+    def get_config(self) -> dict[str, Any]:
+        own = "max_slots min_score hide_labels hide_photos use_looks drop_novel smoothing".split()
+        config = {name: getattr(self, name) for name in own}
+        return {**super().get_config(), **config, "describer": dataclasses.asdict(self.describer)}
 
-        mentioned = tf.reduce_max(tf.one_hot(batch.objects, self.max_slots), 1)
-        errors = tf.nn.sigmoid_cross_entropy_with_logits(mentioned, encoded.mention_logits)
-        errors = tf.where(encoded.visible[:, 1:], errors, 0.0) * batch.weights[:, None]
-        return found._replace(sequence=sequence, mention=tf.reduce_sum(errors) / self.max_slots)
-
-    def describer(self) -> Describer:
-        from dnoc_tf.modeling.plus.describer import BeamDescriber
-
-        return BeamDescriber(self)
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> CaptionModel:
+        return super().from_config({**config, "describer": BeamDescriber(**config["describer"])})

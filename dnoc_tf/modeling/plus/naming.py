@@ -1,28 +1,19 @@
-"""`text.names` in the graph, so that an export can say any label without Python."""
+"""`text.names` in the graph, so that an export can say any label without Python.
 
-import functools
+No rule of English is written here: the tables come from `text.name_tables`, which asks inflect.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
 from dnoc_tf.modeling.caption_model import index_in
-from dnoc_tf.text import names
+from dnoc_tf.text import name_tables, names
 from dnoc_tf.text.vocabulary import Vocabulary
 
 SINGULAR, PLURAL, ARTICLE, UNIT = range(4)
 _replace = tf.strings.regex_replace
-_matches = tf.strings.regex_full_match
-_PLURAL_RULES = (
-    (r"(.*(?:fish|sheep|deer|craft))", r"\1"),
-    (r"(.*)man", r"\1men"),
-    (r"(.*(?:kni|wi|li))fe", r"\1ves"),
-    (r"(.*(?:al|el|ol|lea|loa|ar))f", r"\1ves"),
-    (r"(.*[^aeiou])y", r"\1ies"),
-    (r"(.*(?:s|x|z|ch|sh|ato))", r"\1es"),
-)
-_TAKES_AN = (
-    r"(?i)(?:[aeiouäöüàáâèéê]|hour|hono|hone[s]|heir|8|x[- ]).*|(?-i:[FHLMNRSX][A-Z]{1,2}\b.*)"
-)
-_TAKES_A = r"(?i)(?:uni[^nmd]|u[bcfghjkqrst][aeiou]|eu|ewe|one\b|u[- ]).*|(?-i:U[A-Z]{1,2}\b.*)"
 
 
 def spoken(labels: tf.Tensor) -> tf.Tensor:
@@ -33,43 +24,39 @@ def label_keys(labels: tf.Tensor) -> tf.Tensor:
     return tf.strings.lower(spoken(labels), "utf-8")
 
 
-def _look_up(keys: tf.Tensor, table: dict[str, names.Name]) -> tuple[tf.Tensor, tf.Tensor]:
-    """Whether each key is in the table, [..., 1], and its name, [..., 4]."""
-    place = index_in(keys, list(table))
-    return (place >= 0)[..., None], tf.gather(
-        [["", "", "", ""], *map(list, table.values())], place + 1
-    )
+def _look_up(keys: tf.Tensor, table: Mapping[str, Sequence[str]]) -> tf.Tensor:
+    """Each key's row; empty strings where the table has none."""
+    rows = [list(row) for row in table.values()]
+    return tf.gather([[""] * (len(rows[0]) if rows else 4), *rows], index_in(keys, list(table)) + 1)
 
 
-class Namer:
-    """Names labels: as the caller says, or else as in training, or else by rule."""
+def trained_names(labels: tf.Tensor, vocabulary: Vocabulary) -> tf.Tensor:
+    """Each label's `Name`, [..., 4], as in training, or empty strings."""
+    table = {names.label_key(label): name for label, name in vocabulary.labels.items()}
+    return _look_up(label_keys(labels), table)
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._trained = {names.label_key(label): name for label, name in vocabulary.labels.items()}
 
-    @functools.cached_property
-    def _irregular(self) -> dict[str, names.Name]:
-        return {noun: names.name_of(noun) for noun in names.irregular_nouns()}
+def names_of(labels: tf.Tensor, vocabulary: Vocabulary, given: tf.Tensor | None) -> tf.Tensor:
+    """Each label's `Name`: the `given` one, or else that of training, or else by the tables."""
+    name = trained_names(labels, vocabulary)
+    if given is not None:
+        name = tf.where(given[..., :1] != "", given, name)
+    places = tf.where((name[..., SINGULAR] == "") & (labels != ""))
+    return tf.tensor_scatter_nd_update(name, places, _by_tables(tf.gather_nd(labels, places)))
 
-    def trained(self, labels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return _look_up(label_keys(labels), self._trained)
 
-    def __call__(self, labels: tf.Tensor, given: tf.Tensor) -> tf.Tensor:
-        """Returns the `Name`, [..., 4], of each label. `given` is [..., 4] too."""
-        trained, name = self.trained(labels)
-        name = tf.where(trained, name, self._by_rule(spoken(labels)))
-        return tf.where(given[..., :1] != "", given, name)
+def _longest(texts: tf.Tensor, table: Mapping[str, Sequence[str]], pattern: str) -> tf.Tensor:
+    """The row of the longest key that stands where `pattern` has its "{}"."""
+    keys = "|".join(re.escape(key).replace("\\ ", " ") for key in sorted(table, key=len)[::-1])
+    return _look_up(_replace(texts, pattern.format(keys), r"\1", False), table)
 
-    def _by_rule(self, singular: tf.Tensor) -> tf.Tensor:
-        lead, rest = (
-            _replace(singular, r" of .*", ""),
-            _replace(singular, r"^.*?( of |$)", r"\1", False),
-        )
-        start, head = _replace(lead, r"[^ ]*$", "", False), _replace(lead, r"^.* ", "")
-        many = head + "s"
-        for pattern, rewrite in reversed(_PLURAL_RULES):
-            many = tf.where(_matches(head, pattern), _replace(head, f"^{pattern}$", rewrite), many)
-        irregular, name = _look_up(tf.strings.lower(head, "utf-8"), self._irregular)
-        many = tf.where(irregular[..., 0], name[..., PLURAL], many)
-        article = tf.where(_matches(singular, _TAKES_AN) & ~_matches(singular, _TAKES_A), "an", "a")
-        return tf.stack([singular, start + many + rest, article, name[..., UNIT]], -1)
+
+def _by_tables(labels: tf.Tensor) -> tf.Tensor:
+    text = spoken(labels)
+    lead, rest = _replace(text, r" of .*", ""), _replace(text, r"^.*?( of |$)", r"\1", False)
+    rule = _longest(" " + label_keys(lead), name_tables.endings(), "^.*?({})$")
+    cut, one, many, unit = tf.unstack(rule, 4, axis=-1)
+    kept = tf.strings.length(lead) - tf.strings.length(cut)
+    stem = tf.strings.substr(lead, tf.zeros_like(kept), kept)
+    article = _longest(text + " ", name_tables.beginnings(), "^({}).*")[:, 0]
+    return tf.stack([stem + one + rest, stem + many + rest, article, unit], -1)

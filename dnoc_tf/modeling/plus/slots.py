@@ -1,43 +1,30 @@
 """One memory slot for each detected class, described without any detector's private features."""
 
-from typing import NamedTuple
-
 import tensorflow as tf
 
-from dnoc_tf.modeling.caption_model import Slots, fit
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.caption_model import fit
 from dnoc_tf.modeling.plus.naming import label_keys
-from dnoc_tf.vision.scene import Scene
 
 GEOMETRY_WIDTH = 25
 
 
-class Grouped(NamedTuple):
-    """Slots, most prominent first.
-
-    Attributes:
-      geometry: [B, S, GEOMETRY_WIDTH]: confidence, count, size and position.
-      leads: [B, S], the detection that stands for each slot: its class's most prominent.
-      required: [B, S], whether the caller asked for a mention.
-    """
-
-    slots: Slots
-    geometry: tf.Tensor
-    leads: tf.Tensor
-    required: tf.Tensor
-
-
-def group_by_label(scene: Scene, mention: tf.Tensor, size: int, min_score: float) -> Grouped:
-    """Groups a batch's detections into `size` slots.
+def group_by_label(found: Detections, size: int, min_score: float) -> tuple[Detections, tf.Tensor]:
+    """Groups a batch's detections into `size` slots, most prominent first.
 
     Scores are taken relative to the image's best, since detectors are calibrated differently.
-    Detections below `min_score` on that scale are ignored, unless `mention`, [B, D], asks for them.
+    Detections below `min_score` on that scale are ignored, unless they must be mentioned.
+
+    Returns:
+      The most prominent detection of each class, with its class's `counts` and `mention`; and
+      [B, S, GEOMETRY_WIDTH], each slot's confidence, count, size and position.
     """
-    labels, boxes, given_scores, mention = (
-        at_least(field, size) for field in (scene.labels, scene.boxes, scene.scores, mention)
-    )
-    keys = label_keys(labels)
+    found = found.map(lambda column: _at_least(column, size))
+    boxes = found.boxes
+    mention = tf.zeros_like(found.scores, tf.bool) if found.mention is None else found.mention
+    keys = label_keys(found.labels)
     real = keys != ""
-    scores = tf.where(real, given_scores, 0.0)
+    scores = tf.where(real, found.scores, 0.0)
     scores = tf.math.divide_no_nan(scores, tf.reduce_max(scores, 1, keepdims=True))
     real &= (scores >= min_score) | mention
     same = (keys[:, :, None] == keys[:, None, :]) & real[:, None, :]
@@ -63,11 +50,11 @@ def group_by_label(scene: Scene, mention: tf.Tensor, size: int, min_score: float
     filled = rank > 0
     members = take(same) & counted[:, None, :] & filled[:, :, None]
     count = tf.reduce_sum(tf.cast(members, tf.float32), 2)
-    box, side, area, score = take(boxes), take(sides), take(areas), take(best)
+    side, area, score = take(sides), take(areas), take(best)
     total = tf.minimum(tf.reduce_sum(over_class(areas, members), 2), 1.0)
     near = [1 - tf.reduce_max(over_class(1 - boxes[..., i], members), 2) for i in (0, 1)]
     far = [tf.reduce_max(over_class(boxes[..., i], members), 2) for i in (2, 3)]
-    centre = box[..., :2] + box[..., 2:] - 1
+    centre = take(boxes[..., :2] + boxes[..., 2:]) - 1
     scalars = [
         *(2 * value - 1 for value in (score, *near, *far)),
         -tf.math.log(1.001 - score) / 3.5 - 1,
@@ -85,12 +72,11 @@ def group_by_label(scene: Scene, mention: tf.Tensor, size: int, min_score: float
     geometry = tf.concat(
         [tf.stack(scalars, -1), few, 2 * centre, 3 * side - 1, 2 * tf.abs(centre)], -1
     )
-    slots = Slots(tf.where(filled, take(labels), ""), box, take(given_scores), counts)
-    return Grouped(
-        slots, tf.where(filled[..., None], geometry, 0.0), leads, take(required) & filled
-    )
+    labels = tf.where(filled, take(found.labels), "")
+    slots = found.map(take).replace(labels=labels, counts=counts, mention=take(required) & filled)
+    return slots, tf.where(filled[..., None], geometry, 0.0)
 
 
-def at_least(x: tf.Tensor, size: int) -> tf.Tensor:
+def _at_least(x: tf.Tensor, size: int) -> tf.Tensor:
     """Pads the second axis so that `size` slots can be chosen from it."""
     return tf.concat([x, fit(x[:, :0], size)[:, : tf.maximum(0, size - tf.shape(x)[1])]], 1)

@@ -2,7 +2,7 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf.modeling.plus.grammar import Grammar
-from dnoc_tf.modeling.plus.naming import Namer, spoken
+from dnoc_tf.modeling.plus.naming import names_of, spoken
 from dnoc_tf.text import names
 from tests.builders import VOCABULARY
 
@@ -73,11 +73,12 @@ def test_repeats_and_open_ends_are_ruled_out(start, banned):
     assert {word for word, token in IDS.items() if scores[token] < 0} == banned
 
 
-def test_the_graphs_rules_name_labels_as_inflect_does():
+def test_the_graphs_tables_name_labels_as_inflect_does():
     labels = """axolotl robot_vacuum hour_glass unicorn ewe MRI_scanner USB_cable box berry knife
         wolf goose sheep goldfish fireman tomato luggage scissors bottle_of_wine Löffel
-        x-ray""".split()
-    found = Namer(VOCABULARY)(tf.constant(labels), tf.fill([len(labels), 4], ""))
+        x-ray grapes cactus potato piano woodlouse child ox
+        Christmas_Berry 8_ball eulogy R2""".split()
+    found = names_of(tf.constant(labels), VOCABULARY, None)
     expected = [list(names.name_of(label)) for label in labels]
     assert [[field.decode() for field in name] for name in found.numpy()] == expected
     assert spoken(tf.constant(" a__b ")).numpy() == b"a b"

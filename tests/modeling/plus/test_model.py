@@ -3,11 +3,13 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf.evaluation.faults import grammar_faults
-from dnoc_tf.modeling.caption_model import Requests
+from dnoc_tf.modeling.dropout import NO_DROPOUT
 from dnoc_tf.modeling.plus.describer import BeamDescriber
-from dnoc_tf.modeling.plus.model import UNKNOWN, DnocPlus
+from dnoc_tf.modeling.plus.model import DnocPlus
+from dnoc_tf.modeling.plus.slot_encoder import UNKNOWN
 from dnoc_tf.modeling.plus.slots import group_by_label
-from tests.builders import VOCABULARY, describe, model_of, scene_of
+from dnoc_tf.modeling.sequence_model import previous
+from tests.builders import VOCABULARY, batch_of, changed, describe, model_of, scene_of
 
 
 @pytest.fixture(scope="module")
@@ -16,20 +18,20 @@ def model():
 
 
 def grouped(scene, size=3):
-    return group_by_label(scene, tf.zeros_like(scene.scores, tf.bool), size, 0.5)
+    return group_by_label(scene.detections, size, 0.5)
 
 
 def test_each_class_takes_one_slot_with_its_count():
-    slots = grouped(scene_of([["person", "Person", "hot_dog", "person", "hot dog"]])).slots
+    slots = grouped(scene_of([["person", "Person", "hot_dog", "person", "hot dog"]]))[0]
     assert slots.labels.numpy().tolist() == [[b"person", b"hot_dog", b""]]
     assert slots.counts.numpy().tolist() == [[3, 2, 0]]
 
 
 def test_slots_do_not_depend_on_a_detectors_calibration():
-    scene = scene_of([["dog", "cat", "cat"]])._replace(scores=tf.constant([[0.9, 0.6, 0.1]]))
-    sure, timid = grouped(scene), grouped(scene._replace(scores=scene.scores / 3))
-    np.testing.assert_allclose(sure.geometry, timid.geometry, atol=1e-4)
-    assert sure.slots.counts.numpy().tolist() == [[1, 1, 0]]
+    scene = changed(scene_of([["dog", "cat", "cat"]]), scores=tf.constant([[0.9, 0.6, 0.1]]))
+    sure, timid = grouped(scene), grouped(changed(scene, scores=scene.detections.scores / 3))
+    np.testing.assert_allclose(sure[1], timid[1], atol=1e-4)
+    assert sure[0].counts.numpy().tolist() == [[1, 1, 0]]
 
 
 def test_placeholders_cover_plurals_synonyms_and_two_words_of_objects_in_memory(model):
@@ -46,20 +48,30 @@ def test_held_out_classes_are_kept_out_of_training_memories(model):
 
 def test_a_held_out_label_reaches_the_network_as_any_unknown_one(model):
     scene = scene_of([["zebra", "axolotl", "dog"]])
-    classes = model.inputs(scene, grouped(scene, 8), tf.fill([1, 8], "")).classes[0].numpy()
+    classes = model.slots(changed(scene, names=tf.fill([1, 3, 4], "")))[0].classes[0].numpy()
     assert classes[0] == classes[1] == UNKNOWN != classes[2]
 
 
 def test_even_an_untrained_model_keeps_the_rules_and_the_required_mentions(model):
     scene = scene_of([["axolotl", "dog", "person"], ["robot_vacuum"], [], ["cat", "cat"]])
     mention = tf.constant([[True, True, True], [True, False, False], [False] * 3, [False] * 3])
-    captions = describe(model, scene, Requests.none(scene.labels)._replace(mention=mention))
+    captions = describe(model, changed(scene, mention=mention))
     assert sorted(m.label for m in captions[0].mentions) == ["axolotl", "dog", "person"]
     assert [m.text for m in captions[1].mentions] == ["robot vacuum"]
     assert [grammar_faults(caption.text) for caption in captions] == [set()] * 4
 
 
-def test_a_large_bonus_draws_an_unknown_object_in_and_may_be_a_whole_number(model):
-    describer = BeamDescriber(model, novel_weight=50, mention_weight=0, mention_threshold=1e-6)
-    scene = scene_of([["axolotl"]])
-    assert b"axolotl" in describer(scene, Requests.none(scene.labels))["caption"][0].numpy()
+def test_a_large_bonus_draws_an_unknown_object_in_and_may_be_a_whole_number():
+    describer = BeamDescriber(novel_weight=50, mention_weight=0, mention_threshold=1e-6)
+    model = model_of(DnocPlus, steps=9, describer=describer)
+    assert "axolotl" in describe(model, scene_of([["axolotl"]]))[0].text
+
+
+def test_the_searchs_step_gives_the_logits_of_training(model):
+    batch = batch_of(model)
+    expected = tf.reshape(model(batch).words, [len(batch.words), model.steps, -1])
+    encoded, state = model.encode(batch.inputs, NO_DROPOUT)
+    words, slots = previous(batch.words), previous(batch.objects, -1)
+    for time in range(model.steps):
+        logits, _, state = model.step(words[:, time, None], slots[:, time, None], state, encoded)
+        np.testing.assert_allclose(logits[:, 0], expected[:, time], atol=1e-4)

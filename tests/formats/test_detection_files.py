@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from dnoc_tf import DnocError
-from dnoc_tf.datasets.detection_files import DetectionFile
-from dnoc_tf.datasets.label_files import read_labels
-from dnoc_tf.datasets.sample import Sample
-from tests.datasets.saving import ENCODINGS, TABLES, table
+from dnoc_tf.formats.detection_files import DetectionFile
+from dnoc_tf.formats.label_files import read_labels
+from dnoc_tf.formats.sample import Sample
+from tests.formats.saving import ENCODINGS, TABLES, table
 
 RESULTS = [
     {"image_id": "été", "category_id": 0, "bbox": [120, 10, 70, 40], "score": 0.9},
@@ -49,13 +49,13 @@ def read(tmp_path_factory):
         found = (
             file.attach([Sample(0, photo.name, path=str(photo))]) if with_photo else file.samples()
         )
-        return found[0].boxes
+        return found[0].detections
 
     return read
 
 
 def check(boxes):
-    assert boxes.labels == ("Löffel", "robot vacuum")
+    assert list(boxes.labels) == ["Löffel", "robot vacuum"]
     np.testing.assert_allclose(boxes.boxes, [[0.6, 0.1, 0.95, 0.5], [0, 0.5, 1, 1]], atol=1e-6)
     np.testing.assert_allclose(boxes.scores, [0.9, 0.5])
 
@@ -76,8 +76,8 @@ def test_a_yolo_folder_is_named_by_its_classes_file_and_needs_no_photos(tmp_path
     (tmp_path / "empty.txt").write_text("")
     (tmp_path / "classes.txt").write_text("Löffel\nrobot vacuum\n", "utf-8")
     first, second = DetectionFile(str(tmp_path)).samples()
-    check(first.boxes)
-    assert (second.file_name, second.boxes.labels) == ("empty", ())
+    check(first.detections)
+    assert (second.file_name, len(second.detections)) == ("empty", 0)
 
 
 def results(**changes):

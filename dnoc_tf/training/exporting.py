@@ -7,7 +7,7 @@ import gin
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.serving import saved_model
-from dnoc_tf.serving.export_format import INFO_FILE, ExportInfo
+from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
 from dnoc_tf.training import config
 from dnoc_tf.training.run import Run
 from dnoc_tf.vision.vision import Vision
@@ -33,10 +33,11 @@ def export(
     settings = config.bindings_of(gin.config_str())
     info = ExportInfo(
         recipe=type(model).__name__,
-        origin=files.fingerprint([files.sha256(run.best_path), settings]),
+        origin=files.fingerprint([files.digest(run.best_path), settings]),
         open_vocabulary=model.open_vocabulary,
         widths=model.widths._asdict(),
         vision=run.vision,
+        vision_config=vision.get_config() if vision else run.vision_config,
         holds_vision=vision is not None,
         labels=list(model.vocabulary.labels),
         held_out=run.held_out,

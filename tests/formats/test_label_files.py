@@ -1,8 +1,8 @@
 import pytest
 
 from dnoc_tf import DnocError
-from dnoc_tf.datasets.label_files import read_labels
-from tests.datasets.saving import ENCODINGS
+from dnoc_tf.formats.label_files import read_labels
+from tests.formats.saving import ENCODINGS
 
 FORMATS = {
     "map.pbtxt": """# A label map

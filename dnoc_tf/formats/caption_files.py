@@ -7,36 +7,15 @@ from typing import Any
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
-from dnoc_tf.datasets import coco, text_files
-from dnoc_tf.datasets.sample import Sample
-from dnoc_tf.datasets.text_files import Row
+from dnoc_tf.formats import coco, text_files
+from dnoc_tf.formats.sample import Sample
+from dnoc_tf.formats.text_files import Row
 
 _COLUMNS = {
-    "file": (
-        "filename",
-        "file",
-        "imagepath",
-        "filepath",
-        "path",
-        "image",
-        "imagename",
-        "imagefile",
-        "photo",
-        "img",
-        "imageid",
-    ),
-    "id": ("imageid", "cocoid"),
-    "caption": (
-        "caption",
-        "captions",
-        "text",
-        "sentence",
-        "sentences",
-        "comment",
-        "description",
-        "raw",
-    ),
-    "split": ("split", "subset"),
+    "file": "filename file imagepath filepath path image imagename imagefile photo img imageid",
+    "id": "imageid cocoid",
+    "caption": "caption captions text sentence sentences comment description raw",
+    "split": "split subset",
 }
 _SPLITS = {
     **dict.fromkeys(("train", "training", "restval"), "train"),

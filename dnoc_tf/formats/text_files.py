@@ -3,7 +3,6 @@
 Every annotation reader comes through here, so an encoding or a delimiter is handled once.
 """
 
-import codecs
 import csv
 import gzip
 import io
@@ -15,16 +14,13 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import bs4
+
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 
 MAX_TEXT_BYTES = 2 << 30
 _HEADER_ROWS = 20
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def extension(path: str) -> str:
@@ -47,24 +43,13 @@ def read_text(path: str) -> str:
             raise too_large
     if content.startswith(b"PK\x03\x04"):
         raise DnocError(f"{path} is a zip archive or a workbook. Unpack it, or save it as CSV.")
-    text = _decode(content, path).replace("\r\n", "\n").replace("\r", "\n")
+    decoded = bs4.UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
+    text = (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text or not (decoded.original_encoding or "utf").startswith(("utf", "cp1252")):
+        raise DnocError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     if text.startswith("```"):  # Pasted with its code fence. The lines keep their numbers.
         text = re.sub(r"^```\w*$", "", text, flags=re.MULTILINE)
     return unicodedata.normalize("NFC", text.rstrip("\x1a"))
-
-
-def _decode(content: bytes, path: str) -> str:
-    marked = [encoding for mark, encoding in _BYTE_ORDER_MARKS if content.startswith(mark)]
-    if not marked and b"\0" in content[:2]:
-        marked = ["utf-16-be" if content[0] == 0 else "utf-16-le"]
-    for encoding in marked or ("utf-8", "cp1252"):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text
-    raise DnocError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
 
 
 def parse_json(text: str, path: str) -> Any:
@@ -122,14 +107,14 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-Columns = Mapping[str, Sequence[str]]
-"""For each role, the `column_key`s that may stand for it, best first."""
+Columns = Mapping[str, str]
+"""For each role, the `column_key`s that may stand for it, best first and split by spaces."""
 
 
 def match_columns(names: Sequence[str], columns: Columns) -> dict[str, int]:
     """Where each role that is present stands among `names`."""
     keys = [column_key(name) for name in names]
-    found = {role: [keys.index(k) for k in known if k in keys] for role, known in columns.items()}
+    found = {r: [keys.index(k) for k in known.split() if k in keys] for r, known in columns.items()}
     return {role: places[0] for role, places in found.items() if places}
 
 

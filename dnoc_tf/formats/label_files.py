@@ -1,26 +1,36 @@
 """Files that name a detector's classes, and may say how each is spoken."""
 
 import dataclasses
+import functools
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import yaml
+from google.protobuf import descriptor_pb2, message_factory, text_format
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
-from dnoc_tf.datasets import coco, text_files
-from dnoc_tf.datasets.coco_classes import COCO_CLASSES
-from dnoc_tf.datasets.sample import ImageId, Sample, check_limits
+from dnoc_tf.formats import coco, text_files
+from dnoc_tf.formats.coco_classes import COCO_CLASSES
+from dnoc_tf.formats.detections import check_limits
+from dnoc_tf.formats.sample import ImageId, Sample
 
 _COLUMNS = {
-    "id": ("id", "classid", "categoryid", "index"),
-    "label": ("label", "class", "classname", "category"),
-    "name": ("spoken", "spokenname", "singular", "displayname", "name"),
-    "plural": ("plural",),
+    "id": "id classid categoryid index",
+    "label": "label class classname category",
+    "name": "spoken spokenname singular displayname name",
+    "plural": "plural",
 }
-_PBTXT_TOKEN = re.compile(r"""#[^\n]*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[{}]|[\w.+-]+""")
+_LABEL_MAP = """name: "dnoc_tf_label_map.proto" message_type {
+  name: "Entry"
+  field { name: "item" number: 1 label: LABEL_REPEATED type_name: "Entry" }
+  field { name: "id" number: 2 type: TYPE_INT32 }
+  field { name: "name" number: 3 type: TYPE_STRING }
+  field { name: "display_name" number: 4 type: TYPE_STRING }
+}"""
+"""What is read of the Object Detection API's schema: a map's items, and an item's fields."""
 
 
 @dataclasses.dataclass
@@ -70,11 +80,16 @@ class Labels:
             raise DnocError(f"{where}: id {key} is both '{self.by_id[key]}' and '{label}'.")
 
 
-def read_labels(path: str) -> Labels:
+def read_labels(path: str | dict[Any, Any]) -> Labels:
     """Reads a `.pbtxt` label map, a COCO file, JSON, YAML, a table, or one name a line.
 
-    "coco" stands for COCO's classes.
+    "coco" stands for COCO's classes, and a dict for the content of a JSON file.
     """
+    if isinstance(path, dict):
+        labels = Labels("The labels")
+        for entry in _entries(path, labels.path):
+            labels.add(entry, labels.path)
+        return labels
     if path == "coco" and not os.path.isfile(path):
         return Labels(path, dict(COCO_CLASSES.items()))
     text, labels = text_files.read_text(path), Labels(path)
@@ -141,27 +156,19 @@ def _entries(content: Any, path: str) -> list[dict[str, Any]]:
     ]
 
 
-def _label_map(text: str, path: str) -> list[dict[str, str]]:
-    """The items of an Object Detection API label map, without their nested keypoints."""
-    items: list[dict[str, str]] = []
-    depth, key = 0, None
-    for token in _PBTXT_TOKEN.findall(text):
-        if token in ("{", "}"):
-            depth, key = depth + (1 if token == "{" else -1), None
-            if token == "{" and depth == 1:
-                items.append({})
-        elif depth == 1 and not token.startswith("#"):
-            if key is not None:
-                items[-1][key] = _unquoted(token)
-            key = token if key is None else None
-    if depth or any("id" not in item for item in items):
-        raise DnocError(f"{path} is not a whole label map: each item needs braces and an id.")
+@functools.cache
+def _label_map_message() -> Any:
+    schema = text_format.Parse(_LABEL_MAP, descriptor_pb2.FileDescriptorProto())
+    return message_factory.GetMessages([schema])["Entry"]
+
+
+def _label_map(text: str, path: str) -> list[dict[str, Any]]:
+    fault = f"{path} is not a whole label map"
+    try:
+        items = text_format.Merge(text, _label_map_message()(), allow_unknown_field=True).item
+    except text_format.ParseError as error:
+        raise DnocError(f"{fault}: {str(error)[:200]}") from None
+    if not all(item.HasField("id") for item in items):
+        raise DnocError(f"{fault}: each item needs an id.")
     # COCO's map has a machine id as `name` and the word as `display_name`.
-    return [{"id": i["id"], "label": i.get("display_name") or i.get("name", "")} for i in items]
-
-
-def _unquoted(token: str) -> str:
-    if token[0] not in "\"'":
-        return token
-    escaped = token[1:-1].encode().decode("unicode_escape", "replace")  # Octal escapes are bytes.
-    return escaped.encode("latin-1", "replace").decode(errors="replace")
+    return [{"id": item.id, "label": item.display_name or item.name} for item in items]

@@ -14,19 +14,9 @@ from dnoc_tf.common.errors import DnocError
 
 MAX_PIXELS = 160_000_000
 MAX_FILE_BYTES = 512 << 20
-EXTENSIONS = (
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".png",
-    ".webp",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".avif",
-    ".heic",  # Not decoded, but listed so that it is named and not passed over in silence.
-)
+EXTENSIONS = tuple(".jpg .jpeg .jfif .png .webp .bmp .gif .tif .tiff .avif .heic".split())
+"""HEIC is not decoded, but listed so that it is named and not passed over in silence."""
+Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 # Pillow's own warning starts below MAX_PIXELS, and a damaged EXIF block only means no rotation.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -49,10 +39,19 @@ def find_photos(folder: str) -> Iterator[str]:
             yield from find_photos(path)
 
 
-def read_photo(photo: str | bytes) -> np.ndarray:
-    """Returns a file, given by path or content, as upright uint8 RGB, [height, width, 3]."""
-    with _opened(photo) as image:
-        return to_rgb(image)
+def read_photo(photo: Photo) -> np.ndarray:
+    """A path, a file's bytes, an image or pixels as upright uint8 RGB, [height, width, 3]."""
+    if isinstance(photo, np.ndarray):
+        shaped = photo.size and photo.ndim > 1 and photo.shape[2:] in ((), (3,), (4,))
+        if photo.dtype != np.uint8 or not shaped:
+            raise DnocError(
+                f"Pixels must be uint8 [height, width, 3], not {photo.dtype} {photo.shape}."
+            )
+        photo = Image.fromarray(photo)
+    if isinstance(photo, Image.Image):
+        return _to_rgb(photo)
+    with _opened(photo if isinstance(photo, bytes) else os.fspath(photo)) as image:
+        return _to_rgb(image)
 
 
 def photo_size(path: str) -> tuple[int, int]:
@@ -93,7 +92,7 @@ def _opened(photo: str | bytes) -> Iterator[Image.Image]:
         raise UnreadablePhoto(f"{name} is damaged: {error}.") from None
 
 
-def to_rgb(image: Image.Image) -> np.ndarray:
+def _to_rgb(image: Image.Image) -> np.ndarray:
     """Applies EXIF rotation, scales 16-bit grey to 8, and lays transparency over white."""
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # Pillow would clip these at 255.

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from dnoc_tf.datasets import photos
+from dnoc_tf.formats import photos
 
 GREY = np.repeat([[40, 200]], 16, 0).repeat(16, 1).astype(np.uint8)  # Dark left, light right.
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dnoc_tf import DnocError
-from dnoc_tf.datasets.caption_files import read_captions
-from dnoc_tf.datasets.text_files import tidy
-from tests.datasets.saving import ENCODINGS, TABLES, table
+from dnoc_tf.formats.caption_files import read_captions
+from dnoc_tf.formats.text_files import tidy
+from tests.formats.saving import ENCODINGS, TABLES, table
 
 PAIRS = [
     ("été 1.jpg", 'A "café", a\nspoon; a cup.'),

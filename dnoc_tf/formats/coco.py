@@ -9,8 +9,8 @@ from typing import Any
 from pycocotools.coco import COCO
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.datasets import text_files
-from dnoc_tf.datasets.sample import ImageId, Sample
+from dnoc_tf.formats import text_files
+from dnoc_tf.formats.sample import ImageId, Sample
 
 
 def image_id(value: Any) -> ImageId:

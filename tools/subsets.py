@@ -13,11 +13,12 @@ from PIL import Image
 
 from dnoc_tf.common import files
 from dnoc_tf.common.progress import progress_bar
-from dnoc_tf.datasets import held_out_coco, photos
-from dnoc_tf.datasets.coco_classes import COCO_CLASSES
-from dnoc_tf.datasets.detection_files import DetectionFile
+from dnoc_tf.datasets import held_out_coco
 from dnoc_tf.datasets.held_out import HeldOut
-from dnoc_tf.datasets.sample import Sample
+from dnoc_tf.formats import photos
+from dnoc_tf.formats.coco_classes import COCO_CLASSES
+from dnoc_tf.formats.detection_files import DetectionFile
+from dnoc_tf.formats.sample import Sample
 
 _BOXES_SIDE = 1000
 _CLASS_IDS = {name: number for number, name in COCO_CLASSES.items()}
@@ -87,7 +88,7 @@ def _write(folder: str, split: str, samples: Sequence[Sample], subset: Subset) -
                 {"id": sample.image_id, "file_name": name, "width": width, "height": height}
             )
             captions += [{**key, "caption": caption} for caption in sample.captions]
-            for found in sample.boxes.detections() if sample.boxes else ():
+            for found in sample.detections or ():
                 left, top, right, bottom = (
                     v * s for v, s in zip(found.box, (width, height) * 2, strict=True)
                 )

@@ -1,0 +1,52 @@
+"""The versions of the stored formats, and all that it takes to read the earlier ones.
+
+Files are never rewritten: what an earlier release stored is translated each time it is read.
+"""
+
+import re
+from typing import Any
+
+from dnoc_tf.common import files
+from dnoc_tf.common.errors import DnocError
+
+VERSIONS = {"records": 2, "run": 2, "export": 2}
+
+
+def write(path: str, kind: str, fields: dict[str, Any]) -> None:
+    """Writes the file that describes a folder of records, a run or an export."""
+    files.write_json(path, {"format_version": VERSIONS[kind], **fields})
+
+
+def read(path: str, kind: str) -> tuple[dict[str, Any], int]:
+    """Such a file's fields in today's form, and the version that it was written in."""
+    fields = files.read_json(path)
+    version = fields.pop("format_version", None)
+    if not isinstance(version, int):
+        raise DnocError(f"{path} has no format version, so dnoc_tf did not write it.")
+    if version > VERSIONS[kind]:
+        raise DnocError(
+            f"{path} has format version {version}, and this release reads up to {VERSIONS[kind]}. "
+            "Upgrade dnoc_tf."
+        )
+    if version == 1:
+        fields["vision_config"] = _vision_config(fields["vision"])
+    return fields, version
+
+
+def _vision_config(identity: dict[str, Any]) -> dict[str, Any] | None:
+    """Version 1 stored no config. It could rebuild DETR, from its identity, and nothing else."""
+    if (identity["encoder"] or {}).get("name") != "DETR ResNet":
+        return None
+    size = {"input_size": identity["encoder"]["input_size"]}
+    encoder = {"class": "dnoc_tf.vision.detr.DetrEncoder", "config": size}
+    detector = {"class": "dnoc_tf.vision.detr.DetrDetector", "config": {"backbone": encoder}}
+    return {**identity, "encoder": encoder, "detector": identity["detector"] and detector}
+
+
+def weight_name(path: str, version: int) -> str:
+    """The name of a Keras variable in the checkpoints and the `best.npz` of a run of `version`."""
+    if version > 1:
+        return path
+    path = path.replace("sequence_model/bias", "output/bias")
+    path = re.sub(r"\b(memory|slots|reader)/", r"\1_", path)
+    return "/".join(path.split("/")[-2:])

@@ -1,0 +1,1 @@
+"""Users' files: photos, captions, labels and detections. Nothing here needs TensorFlow."""

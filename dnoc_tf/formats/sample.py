@@ -1,0 +1,25 @@
+"""One image, before any model has seen it."""
+
+import dataclasses
+
+from dnoc_tf.formats.detections import Detections
+
+ImageId = int | str
+
+
+@dataclasses.dataclass(frozen=True)
+class Sample:
+    """An image with what files say of it.
+
+    Attributes:
+      path: Where the photo is, if there are pixels.
+      size: `(width, height)` as annotated, or `(0, 0)` if the annotations do not say.
+      detections: Those that came from a file and not from a detector.
+    """
+
+    image_id: ImageId
+    file_name: str
+    captions: tuple[str, ...] = ()
+    path: str | None = None
+    size: tuple[int, int] = (0, 0)
+    detections: Detections | None = None

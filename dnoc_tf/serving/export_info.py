@@ -1,0 +1,83 @@
+"""What an export says about itself, in `assets.extra/dnoc.json`."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Collection
+from typing import Any
+
+from dnoc_tf.common import files, migrations
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.datasets.held_out import HeldOut
+from dnoc_tf.text import names
+
+INFO_FILE = os.path.join("assets.extra", "dnoc.json")
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportInfo:
+    """The facts that loading needs.
+
+    Attributes:
+      origin: A hash of the weights and the settings that it was made from.
+      open_vocabulary: Whether it takes any label, works without a photo and can require mentions.
+      widths: The vectors that it reads, as the fields of `Widths`.
+      vision: `Vision.identity()` of the models that it was trained on.
+      vision_config: Their `Vision.get_config()`.
+      holds_vision: Whether their weights are in the export. If not, they are rebuilt on loading.
+      labels: The labels of the detector that it was trained with.
+      max_mentions: How many objects one caption can be required to name.
+    """
+
+    recipe: str
+    origin: str
+    open_vocabulary: bool
+    widths: dict[str, int]
+    vision: dict[str, Any]
+    vision_config: dict[str, Any] | None
+    holds_vision: bool
+    labels: list[str]
+    held_out: list[str]
+    max_mentions: int
+
+    @classmethod
+    def read(cls, folder: str) -> "ExportInfo":
+        path = os.path.join(folder, INFO_FILE)
+        if not files.exists(path):
+            is_run = files.exists(os.path.join(folder, "run.json"))
+            remedy = (
+                "It is a run folder: export it with `dnoc export`." if is_run else "Check --model."
+            )
+            raise DnocError(f"{folder} is not an exported captioner. {remedy}")
+        return cls(**migrations.read(path, "export")[0])
+
+    def write(self, folder: str) -> None:
+        migrations.write(os.path.join(folder, INFO_FILE), "export", dataclasses.asdict(self))
+
+    @functools.cached_property
+    def trained(self) -> dict[str, str]:
+        """`labels`, by their `label_key`."""
+        return {names.label_key(label): label for label in self.labels}
+
+    def is_novel(self, label: str) -> bool:
+        """Whether no training caption named this label."""
+        return names.label_key(label) not in self.trained or HeldOut(self.held_out).named_in(label)
+
+    def require_plus(self, limit: str) -> None:
+        if not self.open_vocabulary:
+            raise DnocError(
+                f"This {self.recipe} model {limit}. Use a DNOC+ model, such as 'small'."
+            )
+
+    def check(self, has_photos: bool, has_detections: bool, mention: Collection[str]) -> None:
+        """Refuses a kind of input that this model cannot take."""
+        if not has_photos:
+            self.require_plus("needs the photos")
+        if has_detections and self.widths["detector_key"]:
+            self.require_plus("only works with the detector it was trained with")
+        if not has_detections and not self.vision["detector"]:
+            raise DnocError("This model has no detector. Give --detections or --detector.")
+        if mention:
+            self.require_plus("cannot be told what to mention")
+        if len(set(mention)) > self.max_mentions:
+            raise DnocError(f"One caption can be required to mention {self.max_mentions} at most.")

@@ -1,0 +1,91 @@
+"""Pretrained models on huggingface.co, or in a local folder with the same files."""
+
+import dataclasses
+import functools
+import logging
+import os
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+import safetensors
+
+from dnoc_tf.common import files
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.progress import say
+
+REVISIONS = {"facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"}
+"""The commits that were tested. Any other model is taken from its main branch."""
+WEIGHTS, CONFIG = "model.safetensors", "config.json"
+
+_digest = functools.cache(files.digest)
+
+
+def is_hub_name(source: str) -> bool:
+    return source.count("/") == 1 and not source.startswith((".", "/", "~"))
+
+
+def portable(source: str | None) -> str | None:
+    """A source as configs store it. A folder does not travel, so the default stands in for it."""
+    return source if source and is_hub_name(source) and not os.path.isdir(source) else None
+
+
+@dataclasses.dataclass(frozen=True)
+class HubModel:
+    """A model's files. Only a first use needs the network.
+
+    Attributes:
+      source: A name such as "facebook/detr-resnet-50", or a folder.
+      setting: What a user sets to name a folder, for messages.
+    """
+
+    source: str
+    setting: str
+
+    def path(self, name: str) -> str:
+        source = os.path.expanduser(self.source)
+        if os.path.isdir(source):
+            if not os.path.exists(path := os.path.join(source, name)):
+                raise DnocError(f"{source} has no {name}. Copy it from huggingface.co.")
+            return path
+        if not is_hub_name(source):
+            raise DnocError(f"The folder {source} does not exist. Check {self.setting}.")
+        import huggingface_hub
+
+        revision = REVISIONS.get(source)
+        cached = huggingface_hub.try_to_load_from_cache(source, name, revision=revision)
+        if isinstance(cached, str):
+            return cached
+        say(f"Downloading {name} of {source} from huggingface.co, once.")
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+        try:
+            return str(huggingface_hub.hf_hub_download(source, name, revision=revision))
+        except Exception as error:  # The client raises those of whichever HTTP library it uses.
+            raise DnocError(
+                f"Cannot download {name} of {source} from huggingface.co ({type(error).__name__}). "
+                f"Put the model's files in a folder and set {self.setting} to that folder."
+            ) from None
+
+    def digest(self) -> str:
+        return _digest(self.path(WEIGHTS))[:16]
+
+    def config(self, supported: Mapping[str, Collection[Any]]) -> dict[str, Any]:
+        """The model's config. A setting outside the values that a port supports is refused."""
+        config: dict[str, Any] = files.read_json(path := self.path(CONFIG))
+        for name, values in supported.items():
+            if name in config and config[name] not in values:
+                raise DnocError(
+                    f"{path} sets {name} to {config[name]!r}, and dnoc_tf can only run this model "
+                    f"with {' or '.join(map(repr, values))}."
+                )
+        return config
+
+    def weights(self, needed: str, wanted: Callable[[str], bool]) -> dict[str, np.ndarray]:
+        """The `wanted` arrays by name. A file without the array `needed` is another model's."""
+        try:
+            with safetensors.safe_open(path := self.path(WEIGHTS), "numpy") as file:
+                if needed not in (names := file.keys()):
+                    raise DnocError(f"{path} holds another kind of model: it has no {needed}.")
+                return {name: file.get_tensor(name) for name in names if wanted(name)}
+        except safetensors.SafetensorError as error:
+            raise DnocError(f"{path} is damaged ({error}). Delete it and fetch it again.") from None

@@ -1,0 +1,99 @@
+"""The parts that pretrained networks share, for inference, and their published weights.
+
+A user waits for a graph to be traced and optimised before the first caption. So blocks are plain
+functions of a `Tree`, and those of the same shape are stacked and run as the body of one loop.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+Published = Mapping[str, np.ndarray]
+"""PyTorch's arrays by name."""
+Tree = Any
+"""Nested dicts and lists of weights."""
+
+
+class Pretrained(keras.layers.Layer):
+    """A frozen layer that is complete at construction."""
+
+    def __init__(self, tree: Tree) -> None:
+        super().__init__(trainable=False, dtype="float32")
+        self.tree = tf.nest.map_structure(
+            lambda value: tf.Variable(np.ascontiguousarray(value, np.float32), trainable=False),
+            tree,
+        )
+        self.built = True
+
+
+def repeat(block: Callable[[Tree, tf.Tensor], tf.Tensor], stack: Tree, x: tf.Tensor) -> tf.Tensor:
+    """Passes `x` through the block with each of the stacked weights in turn."""
+    count, one = tf.nest.flatten(stack)[0].shape[0], tf.constant([1])
+
+    def step(number: tf.Tensor, x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        following = number + 1
+
+        def own(stacked: tf.Variable) -> tf.Tensor:  # `stacked[number]`, in fewer ops.
+            part = tf.strided_slice(stacked, number, following, one, shrink_axis_mask=1)
+            return tf.ensure_shape(part, stacked.shape[1:])
+
+        return following, tf.ensure_shape(block(tf.nest.map_structure(own, stack), x), x.shape)
+
+    return tf.while_loop(lambda number, _: number[0] < count, step, (tf.constant([0]), x))[1]
+
+
+def linear(weights: Tree, x: tf.Tensor) -> tf.Tensor:
+    return tf.nn.bias_add(tf.matmul(x, weights["kernel"]), weights["bias"])
+
+
+def norm(weights: Tree, x: tf.Tensor, epsilon: float = 1e-5) -> tf.Tensor:
+    x -= tf.reduce_mean(x, -1, keepdims=True)
+    variance = tf.reduce_mean(x * x, -1, keepdims=True)
+    return x * tf.math.rsqrt(variance + epsilon) * weights["scale"] + weights["bias"]
+
+
+def attend(weights: Tree, heads: int, *sources: tf.Tensor) -> tf.Tensor:
+    """Multi-head attention, from the rows [N, W] that give the queries, keys and values."""
+    width = sources[0].shape[-1]
+    q, k, v = (
+        tf.transpose(
+            tf.reshape(linear(weights[name], rows), [-1, heads, width // heads]), [1, 0, 2]
+        )
+        for name, rows in zip(("query", "key", "value"), sources, strict=True)
+    )
+    mixed = tf.matmul(tf.nn.softmax(tf.matmul(q, k, transpose_b=True)), v)
+    return linear(weights["out"], tf.reshape(tf.transpose(mixed, [1, 0, 2]), [-1, width]))
+
+
+def children(weights: Published, prefix: str) -> list[str]:
+    """The names of the numbered children of `prefix`."""
+    start = len(prefix) + 1
+    numbers = {name[start:].split(".")[0] for name in weights if name.startswith(f"{prefix}.")}
+    return [f"{prefix}.{number}" for number in range(len(numbers))]
+
+
+def stacked(blocks: Sequence[Tree]) -> Tree:
+    return tf.nest.map_structure(lambda *parts: np.stack(parts), *blocks)
+
+
+def linear_weights(weights: Published, name: str, scale: float = 1.0) -> Tree:
+    kernel, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
+    return {"kernel": kernel.reshape(len(kernel), -1).T * scale, "bias": bias * scale}
+
+
+def norm_weights(weights: Published, name: str) -> Tree:
+    return {"scale": weights[f"{name}.weight"], "bias": weights[f"{name}.bias"]}
+
+
+def attention_weights(weights: Published, name: str, heads: int) -> Tree:
+    """Attention's scale is folded into the query projection."""
+    depth = len(weights[f"{name}.q_proj.bias"]) // heads
+    return {
+        "query": linear_weights(weights, f"{name}.q_proj", depth**-0.5),
+        "key": linear_weights(weights, f"{name}.k_proj"),
+        "value": linear_weights(weights, f"{name}.v_proj"),
+        "out": linear_weights(weights, f"{name}.out_proj"),
+    }
