@@ -7,7 +7,7 @@ import shlex
 
 from absl import flags
 
-from dnoc_tf.common import cli, files, locks, runtime
+from dnoc_tf.common import cli, devices, files, locks, runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import say
 
@@ -26,6 +26,7 @@ def main(arguments: list[str]) -> int:
     index, jobs = _SHARD_INDEX.value, _NUM_SHARDS.value
     if index >= jobs:
         raise DnocError(f"--shard_index counts from 0, so it must be below --num_shards={jobs}.")
+    devices.share_gpu()  # With the other jobs of an array, and with Beam's workers.
     runtime.import_tensorflow()
     import gin
 
@@ -41,6 +42,7 @@ def main(arguments: list[str]) -> int:
     )
     if shards := plan.unfinished(index, jobs):
         with locks.exclusive(plan.folder) if jobs == 1 else locks.shared(plan.folder):
+            devices.announce()
             plan.begin(shards)
             if _BEAM.value is None:
                 plan.extract(shards)

@@ -13,7 +13,7 @@ from absl import flags
 from dnoc_tf.common import cli, files
 from dnoc_tf.common.errors import DnocError
 
-_DATA_DIR = flags.DEFINE_string("data_dir", None, "An existing copy of COCO 2014.")
+_DATA_DIR = flags.DEFINE_string("data_dir", None, "An existing copy of COCO 2014 or 2017.")
 _OUTPUT_DIR = flags.DEFINE_string("output_dir", None, "Gets the two folders.", required=True)
 
 

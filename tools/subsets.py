@@ -41,16 +41,18 @@ BOXES = Subset("coco-boxes", 36_520, 52_457, 20_252, None)
 
 def cut(data_dir: str | None, output_dir: str, subsets: Sequence[Subset], seed: int = 0) -> None:
     """Writes each subset into its own folder. A smaller one's images are among a larger one's."""
-    annotations = held_out_coco.locate(data_dir)["annotations"]
+    parts = held_out_coco.locate(data_dir, ["instances"])
+    annotated = (DetectionFile(path) for part, path in parts.items() if "instances" in part)
+    boxes = {s.image_id: s.detections for file in annotated for s in file.samples()}
     splits = held_out_coco.HeldOutCoco().read(data_dir)
     for split, samples in (("train", HeldOut().keep(splits["train"])), ("val", splits["val"])):
-        boxes = DetectionFile(os.path.join(annotations, f"instances_{split}2014.json"))
         shuffled = random.Random(seed).sample(samples, len(samples))
         for subset in subsets:
             chosen = shuffled[: subset.train_images if split == "train" else subset.val_images]
             if split == "train":
                 chosen = _with_fewer_captions(chosen, subset.train_captions)
-            _write(os.path.join(output_dir, subset.name), split, boxes.attach(chosen), subset)
+            chosen = [dataclasses.replace(s, detections=boxes[s.image_id]) for s in chosen]
+            _write(os.path.join(output_dir, subset.name), split, chosen, subset)
 
 
 def _with_fewer_captions(samples: Sequence[Sample], total: int) -> list[Sample]:

@@ -51,36 +51,55 @@ DOWNLOADS = {
     ),
 }
 _LISTS = {
-    "train": ("coco2014_cocoid.train.txt", "train2014"),
-    "val": ("coco2014_cocoid.val_val.txt", "val2014"),
-    "test": ("coco2014_cocoid.val_test.txt", "val2014"),
+    "train": "coco2014_cocoid.train.txt",
+    "val": "coco2014_cocoid.val_val.txt",
+    "test": "coco2014_cocoid.val_test.txt",
 }
+_FOLDERS = {year: (f"train{year}", f"val{year}") for year in (2014, 2017)}
 
 
-def locate(data_dir: str | None) -> dict[str, str]:
-    """Finds each part in an existing copy, which is never written to, and downloads the others."""
-    found: dict[str, str] = {}
+def locate(data_dir: str | None, kinds: Sequence[str] = ("captions",)) -> dict[str, str]:
+    """Finds each part in an existing copy, which is never written to, and downloads the others.
+
+    COCO 2017 has the same photos, captions and ids as 2014, in other folders, and stands in for it.
+
+    Returns:
+      The paths of the lists, of two folders of photos, and of each kind's two annotation files.
+    """
+    there: dict[str, str] = {}
     for inside in ("annotations", "images", "") if data_dir else ():
-        places = {part: os.path.join(data_dir or "", inside, part) for part in DOWNLOADS}
-        found |= {part: place for part, place in places.items() if files.exists(place)}
-    if data_dir and not found:
+        folder = os.path.join(data_dir or "", inside)
+        there |= {
+            name.removesuffix(".json"): os.path.join(folder, name)
+            for name in files.list_dir(folder)
+        }
+    if data_dir and not there.keys() & {*DOWNLOADS, *_FOLDERS[2017]}:
         raise DnocError(
-            f"{data_dir} has none of annotations/, train2014/ and val2014/. "
+            f"{data_dir} has none of annotations/, train2014/, val2014/, train2017/ and val2017/. "
             "Leave out --data_dir to download COCO 2014."
         )
-    missing = {part: download for part, download in DOWNLOADS.items() if part not in found}
-    announce(list(missing.values()))
-    for part, download in sorted(missing.items(), key=lambda item: item[1].size or 0):
-        found[part] = (
-            download.file() if part.endswith(".txt") else os.path.join(download.folder(), part)
-        )
-    return found
+    counts = {year: len(there.keys() & names) for year, names in _FOLDERS.items()}
+    photos = _FOLDERS[2017 if counts[2017] > counts[2014] else 2014]
+    if counts[2017] == 1 > counts[2014]:
+        raise DnocError(f"{data_dir} has only one of train2017/ and val2017/. Both are needed.")
+    older, newer = ([f"{k}_{name}" for k in kinds for name in _FOLDERS[y]] for y in (2014, 2017))
+    annotations = next((each for each in (older, newer) if there.keys() >= set(each)), [])
+
+    needed = [*_LISTS.values(), *photos]
+    missing = [part for part in needed if part not in there] + ["annotations"] * (not annotations)
+    announce([DOWNLOADS[part] for part in missing])
+    for part in sorted(missing, key=lambda part: DOWNLOADS[part].size or 0):
+        download = DOWNLOADS[part]
+        there[part] = download.file() if ".txt" in part else os.path.join(download.folder(), part)
+    if not annotations:
+        there |= {name: os.path.join(there["annotations"], f"{name}.json") for name in older}
+    return {part: there[part] for part in (*needed, *(annotations or older))}
 
 
 @gin.configurable
 @dataclasses.dataclass(frozen=True)
 class HeldOutCoco(Dataset):
-    """COCO 2014 in DCC's splits. --data_dir may name an existing copy of COCO.
+    """COCO 2014 in DCC's splits. --data_dir may name an existing copy of COCO 2014 or 2017.
 
     Attributes:
       authors_test: Adds the split "authors_test", on which DNOC's release was scored: the test
@@ -98,19 +117,19 @@ class HeldOutCoco(Dataset):
 
     def read(self, data_dir: str | None) -> Splits:
         parts = locate(data_dir)
-        images = {folder: _images(parts, folder) for folder in ("train2014", "val2014")}
+        images = _images(parts)
         splits: Splits = {}
-        for split, (name, folder) in _LISTS.items():
+        for split, name in _LISTS.items():
             ids = [
                 coco.image_id(line)
                 for _, line in text_files.lines(text_files.read_text(parts[name]))
             ]
-            if absent := [key for key in ids if key not in images[folder]]:
+            if absent := [key for key in ids if key not in images]:
                 raise DnocError(
                     f"{len(absent):,} images of {name}, such as {absent[0]}, are not in "
-                    f"{parts['annotations']}. It must be the whole of COCO 2014."
+                    "the captions. They must be those of the whole of COCO 2014 or 2017."
                 )
-            splits[split] = [images[folder][key] for key in ids]
+            splits[split] = [images[key] for key in ids]
         if self.authors_test:
             novel = HeldOut(BENCHMARK_OBJECTS).named_in
             dropped = [sample for sample in splits["train"] if any(map(novel, sample.captions))]
@@ -131,11 +150,16 @@ def is_full_benchmark(
     )
 
 
-def _images(parts: dict[str, str], folder: str) -> dict[int | str, Sample]:
-    samples = coco.read_captions(os.path.join(parts["annotations"], f"captions_{folder}.json"))
-    return {
-        s.image_id: dataclasses.replace(
-            s, file_name=f"{folder}/{s.file_name}", path=os.path.join(parts[folder], s.file_name)
-        )
-        for s in samples
-    }
+def _images(parts: dict[str, str]) -> dict[int | str, Sample]:
+    """Every captioned image, with its photo in the folders of the year that is at hand."""
+    year = 2017 if "val2017" in parts else 2014
+    train, val = _FOLDERS[year]
+    in_val, images = {coco.id_in_file_name(name) for name in files.list_dir(parts[val])}, {}
+    for part in (part for part in parts if part.startswith("captions_")):
+        for sample in coco.read_captions(parts[part]):
+            folder = val if sample.image_id in in_val or part == f"captions_{val}" else train
+            name = f"{f'COCO_{folder}_' if year == 2014 else ''}{sample.image_id:0>12}.jpg"
+            images[sample.image_id] = dataclasses.replace(
+                sample, file_name=f"{folder}/{name}", path=os.path.join(parts[folder], name)
+            )
+    return images

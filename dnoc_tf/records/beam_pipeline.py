@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 
+from dnoc_tf.common import devices
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.records.shards import Shard
 from dnoc_tf.vision.vision import Vision, VisionGraphs
@@ -12,6 +13,7 @@ _loaded: dict[str, VisionGraphs] = {}
 
 def _extract(shard: Shard, gin_text: str, make_vision: Callable[[str], Vision]) -> None:
     if gin_text not in _loaded:  # Once in each worker process.
+        devices.share_gpu()
         _loaded[gin_text] = make_vision(gin_text).graphs()
     if shard.receipt() is None:  # A runner may repeat work.
         shard.extract(_loaded[gin_text])

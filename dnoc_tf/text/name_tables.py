@@ -12,8 +12,8 @@ import string
 from dnoc_tf.text import names, word_lists
 
 _PAIRS = ["".join(pair) for pair in itertools.product(string.ascii_lowercase, repeat=2)]
-_ENDINGS = """person man men mouse mice louse lice goose geese foot feet tooth teeth knife wife life alf
-elf olf eaf oaf arf ies ves ches shes sses xes zes oes ois""".split()
+_ENDINGS = """person man men mouse mice louse lice goose geese foot feet tooth teeth knife wife
+life alf elf olf eaf oaf arf ies ves ches shes sses xes zes oes ois""".split()
 _BEGINNINGS = "hour hono honest heir one- once unin unim unid ewe x- 8 11- 18-".split()
 """These two lists only say what else to ask about: inflect has it in code and not in its lists."""
 _STEM = "bdb"

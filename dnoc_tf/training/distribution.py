@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import importlib.metadata
 import os
 
 import gin
@@ -9,6 +10,12 @@ import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.modeling.layouts import Layout, Packed, Padded
+
+_TPU_REMEDY = (
+    "On a TPU VM, install its build over this one: pip install --force-reinstall --no-deps "
+    "'tensorflow-tpu==2.20.*' 'libtpu~=0.0.14' "
+    "-f https://storage.googleapis.com/libtpu-tf-releases/index.html"
+)
 
 
 class Distribution(abc.ABC):
@@ -61,13 +68,17 @@ class Tpu(Distribution):
     name: str = "local"
 
     def strategy(self) -> tf.distribute.Strategy:
+        if self.name == "local" and not any(
+            importlib.metadata.distributions(name="tensorflow-tpu")
+        ):
+            raise DnocError(f"The installed TensorFlow is built without TPUs. {_TPU_REMEDY}")
         try:
             resolver = tf.distribute.cluster_resolver.TPUClusterResolver(self.name)
             tf.config.experimental_connect_to_cluster(resolver)
             tf.tpu.experimental.initialize_tpu_system(resolver)
-        except (ValueError, RuntimeError, tf.errors.OpError) as error:
+        except (ValueError, RuntimeError, ImportError, tf.errors.OpError) as error:
             raise DnocError(
-                f"The TPU '{self.name}' is not there ({type(error).__name__})."
+                f"The TPU '{self.name}' is not there ({type(error).__name__}). {_TPU_REMEDY}"
             ) from None
         return tf.distribute.TPUStrategy(resolver)
 

@@ -10,7 +10,7 @@ import keras
 import orbit
 import tensorflow as tf
 
-from dnoc_tf.common import files, locks
+from dnoc_tf.common import devices, files, locks
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import progress_bar, say
 from dnoc_tf.datasets.held_out import HeldOut
@@ -42,6 +42,7 @@ def train(model_dir: str, get_records: Callable[[], Records]) -> tuple[Run, Reco
             f"Training.batch_size is {settings.batch_size}, which "
             f"{strategy.num_replicas_in_sync} devices cannot share evenly."
         )
+    devices.announce(strategy.num_replicas_in_sync, isinstance(strategy, tf.distribute.TPUStrategy))
     chief = distribution.is_chief(strategy)
     with locks.exclusive(model_dir) if chief else contextlib.nullcontext():
         if chief:

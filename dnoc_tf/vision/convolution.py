@@ -44,13 +44,13 @@ def as_winograd(kernel: np.ndarray) -> np.ndarray:
     return (np.kron(_KERNEL, _KERNEL) @ kernel.reshape(9, -1)).reshape(36, *kernel.shape[2:])
 
 
-def fastest_form(kernel: np.ndarray, stride: int) -> np.ndarray:
+def fastest_form(kernel: np.ndarray, stride: int, widest: int = 256) -> np.ndarray:
     """The form of a kernel that is fastest on this machine."""
     size, _, channels, _ = kernel.shape
-    if size != 3 or tf.config.get_visible_devices("GPU"):
+    if size != 3 or channels <= 3 or tf.config.get_visible_devices("GPU"):
         return kernel
-    # Winograd's kernel is four times as large, which the widest layers do not repay.
-    return as_winograd(kernel) if stride == 1 and channels <= 256 else as_unfolded(kernel)
+    # Winograd's kernel is four times as large, which wide layers on small maps do not repay.
+    return as_winograd(kernel) if stride == 1 and channels <= widest else as_unfolded(kernel)
 
 
 def convolve(x: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:

@@ -157,5 +157,8 @@ class SavedModel(Runner):
         outputs = dict(self._function(**{self._name: images}))
         if "image_info" in outputs:  # Boxes are pixels of the resized image: size times scale.
             size, _, scale, _ = tf.unstack(outputs["image_info"][0], 4)
-            outputs["detection_boxes"] /= tf.tile(size * scale, [2])
+            boxes = outputs["detection_boxes"]
+            # RetinaNet's `output_normalized_coordinates` gives fractions, and leaves no other sign.
+            pixels = tf.reduce_max(boxes) > 1
+            outputs["detection_boxes"] = tf.where(pixels, boxes / tf.tile(size * scale, [2]), boxes)
         return outputs

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import shutil
 import zipfile
 
 import pytest
@@ -91,6 +92,28 @@ def test_an_existing_copy_is_used_as_it_is(server, tmp_path):
     assert sorted((tmp_path / "coco").rglob("*")) == before
     with pytest.raises(DnocError, match="has none of annotations"):
         HeldOutCoco().read(f"{tmp_path}/coco/images/val2014")
+
+
+@pytest.mark.parametrize("with_captions", [True, False])
+def test_a_copy_of_coco_2017_stands_in_and_no_photo_is_downloaded(with_captions, server, tmp_path):
+    (tmp_path / "annotations").mkdir()
+    for folder, ids in (("train2017", range(1, 8)), ("val2017", [8])):
+        (tmp_path / folder).mkdir()
+        for number in ids:
+            (tmp_path / f"{folder}/{number:012d}.jpg").touch()
+        content = {"annotations": [{"image_id": n, "caption": "a dog"} for n in ids]}
+        kind = "captions" if with_captions else "instances"
+        (tmp_path / f"annotations/{kind}_{folder}.json").write_text(json.dumps(content))
+    splits = HeldOutCoco().read(str(tmp_path))
+    assert [(s.image_id, s.path, s.captions[0]) for s in splits["test"]] == [
+        (7, f"{tmp_path}/train2017/000000000007.jpg", "a dog"),
+        (8, f"{tmp_path}/val2017/000000000008.jpg", "a dog"),
+    ]
+    fetched = {path for path, _ in server.requests if not path.endswith(".txt")}
+    assert fetched == (set() if with_captions else {"/annotations"})
+    shutil.rmtree(tmp_path / "train2017")
+    with pytest.raises(DnocError, match="only one of train2017/ and val2017/"):
+        HeldOutCoco().read(str(tmp_path))
 
 
 def test_subsets_have_the_asked_sizes_and_the_layout_that_training_reads(server, tmp_path):

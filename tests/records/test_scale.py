@@ -9,7 +9,7 @@ def test_a_job_array_gives_the_same_records(demo, tmp_path):
     flags = [*DEMO, f"--data_dir={demo}/scenes", f"--records_dir={tmp_path}", "--num_shards=3"]
     jobs = [Running("prepare", *flags, f"--shard_index={index}") for index in (2, 0)]
     assert ["shards are left" in job.result().err for job in jobs] == [True, True]
-    dnoc("prepare", *flags, "--shard_index=1")
+    assert dnoc("prepare", *flags, "--shard_index=1").err.count("Device: ") == 1
     assert same_records(tmp_path, demo / "records")
 
 

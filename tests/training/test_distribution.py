@@ -101,3 +101,8 @@ def test_a_strategy_that_cannot_start_is_named(demo, tmp_path):
     assert "TF_CONFIG" in refusal(
         *train(demo, tmp_path, *params("Machine.distribution = @MultiWorker()"))
     )
+    tpu = params("Machine.distribution = @Tpu()")
+    assert (
+        "pip install" in (said := refusal(*train(demo, tmp_path, *tpu)))
+        and "tensorflow-tpu" in said
+    )
