@@ -4,23 +4,35 @@ dnoc caption photo.jpg
 dnoc caption --detections=boxes.json --mention=axolotl photos/
 """
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from absl import flags
 
-from dnoc_tf.common import cli, runtime
+from dnoc_tf import __version__
+from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import say
 
+if TYPE_CHECKING:
+    from dnoc_tf.evaluation.output_file import OutputFile
+    from dnoc_tf.formats.sample import Sample
+
 _MODEL = flags.DEFINE_string("model", None, "A preset or an export. By default small.")
 _DETECTIONS = flags.DEFINE_string(
-    "detections", None, "COCO instances or results, a CSV table, or a folder of YOLO files."
+    "detections", None, "A file or a folder: COCO, YOLO, VOC, MegaDetector, Roboflow or CSV."
 )
 _DETECTOR = flags.DEFINE_string("detector", None, "An Object Detection API or Model Garden export.")
 _LABELS = flags.DEFINE_string(
     "labels", None, "Names the classes, and may give spoken names and plurals."
 )
 _MENTION = flags.DEFINE_multi_string("mention", [], "A detected label that the caption must name.")
+_MIN_SCORE = flags.DEFINE_float(
+    "min_score", None, "Weaker detections are not named. By default 0.2; with --detector 0.3.", 0, 1
+)
+_SENTENCE = flags.DEFINE_bool("sentence", False, "Gives a capital letter and a full stop.")
 _OUTPUT = flags.DEFINE_string(
-    "output", None, "Writes a COCO results list, or for a .jsonl name, lines with the grounding."
+    "output", None, "Writes a .csv, a .json COCO results list, or .jsonl with the grounding."
 )
 _REPORT = flags.DEFINE_string("report", None, "Writes a gallery as one HTML page.")
 _PICTURES = flags.DEFINE_string(
@@ -30,39 +42,70 @@ _PICTURES = flags.DEFINE_string(
 
 def main(paths: list[str]) -> int:
     from dnoc_tf.evaluation import report, results
+    from dnoc_tf.evaluation.output_file import OutputFile, state_of
+    from dnoc_tf.formats.detection_formats.reading import files_read
     from dnoc_tf.formats.inputs import find_samples
+    from dnoc_tf.formats.label_files import read_labels
     from dnoc_tf.serving import presets
-    from dnoc_tf.serving.captioner import Captioner, caption_samples
     from dnoc_tf.serving.export_info import ExportInfo
 
-    if _DETECTIONS.value and _DETECTOR.value:
+    detections, labels, detector = _DETECTIONS.value, _LABELS.value, _DETECTOR.value
+    if detections and detector:
         raise DnocError("Give --detections or --detector, not both.")
-    cli.check_outputs(
-        [_OUTPUT.value, _REPORT.value], inputs=[_DETECTIONS.value, _LABELS.value, *paths]
-    )
-    samples = find_samples(paths, _DETECTIONS.value, _LABELS.value)
-    info = ExportInfo.read(presets.folder_of(_MODEL.value))
-    info.check(bool(paths), bool(_DETECTIONS.value or _DETECTOR.value), _MENTION.value)
+    samples = find_samples(paths, detections, read_labels(labels) if labels else None)
+    info = ExportInfo.read(folder := presets.folder_of(_MODEL.value))
+    info.check(bool(paths), bool(detections or detector), _MENTION.value)
+    inputs = [
+        labels,
+        detector,
+        *(files_read(detections) if detections else ()),
+        *files.walk(folder),
+    ]
+    cli.check_outputs([_OUTPUT.value, _REPORT.value], [*inputs, *(s.path for s in samples)])
+    if _PICTURES.value:
+        cli.check_writable(_PICTURES.value)
+    results.check_suffix(_OUTPUT.value)
+
+    settings = [__version__, info.origin, state_of(labels), state_of(detector)]
+    settings += [_MENTION.value, _MIN_SCORE.value, _SENTENCE.value]
+    with OutputFile.open(_OUTPUT.value, settings) as output:
+        status = _caption(samples, output)
+        if _REPORT.value:
+            report.write_gallery(_REPORT.value, output.captioned, info.is_novel)
+        if _PICTURES.value:
+            results.write_pictures(_PICTURES.value, output.captioned)
+    return status
+
+
+def _caption(samples: Sequence["Sample"], output: "OutputFile") -> int:
+    """Prints each caption and adds it to `output`. Returns the exit status."""
+    from dnoc_tf.serving.captioner import Captioner, caption_samples
+
+    kept = [output.kept(sample) for sample in samples]
+    left = [sample for sample, row in zip(samples, kept, strict=True) if row is None]
+    if len(left) < len(samples):
+        say(f"Going on after {len(samples) - len(left):,} of {len(samples):,} images.")
     runtime.import_tensorflow(lean=True)
-    captioner = Captioner(_MODEL.value, labels=_LABELS.value, detector=_DETECTOR.value)
-    captioned, skipped, unmet = [], [], 0
-    for sample, caption, lacking in caption_samples(captioner, samples, _MENTION.value):
+    options = {"min_score": _MIN_SCORE.value, "sentence": _SENTENCE.value}
+    captioner = Captioner(_MODEL.value, labels=_LABELS.value, detector=_DETECTOR.value, **options)
+    fresh, skipped, unmet = caption_samples(captioner, left, _MENTION.value), [], 0
+    for sample, row in zip(samples, kept, strict=True):
+        caption, lacking = row or next(fresh)
         if caption is None:
             skipped.append(sample.file_name)
             continue
-        print(f"{sample.path or sample.file_name}\t{caption.text}", flush=sample.path is not None)
-        captioned.append((sample, caption))
+        output.add(sample, (caption, lacking))
         unmet += lacking
-    if _OUTPUT.value:
-        results.write_results(_OUTPUT.value, captioned)
-    if _REPORT.value:
-        report.write_gallery(_REPORT.value, captioned, info.is_novel)
-    if _PICTURES.value:
-        results.write_pictures(_PICTURES.value, captioned)
+        try:
+            cli.print_row(sample.path or sample.file_name, caption.text)
+        except BrokenPipeError:
+            if not (_OUTPUT.value or _REPORT.value or _PICTURES.value):
+                raise
+            cli.stop_printing()
     if unmet:
         say(f"{unmet:,} caption(s) lack a --mention that was not detected.")
     return cli.skipped_status(skipped) or (cli.INCOMPLETE if unmet else 0)
 
 
 if __name__ == "__main__":
-    cli.run(main)
+    cli.run(main, resumes=lambda: _OUTPUT.value)

@@ -70,6 +70,7 @@ def main(arguments: list[str]) -> None:
     from dnoc_tf.evaluation.scores import Scorer, format_scores
     from dnoc_tf.formats.detection_files import DetectionFile
 
+    results.check_suffix(_OUTPUT.value)
     annotated = DetectionFile(_INSTANCES.value) if _INSTANCES.value else None
     captioned, objects, notice = _from_files() if from_files else _from_run()
     if _OBJECTS.value is not None:
@@ -95,4 +96,4 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main)
+    cli.run(main, resumes=lambda: False)

@@ -30,6 +30,6 @@ def run_chain(data, *flags):
     dnoc("export", "--model_dir=run", "--export_dir=export", **here)
     expected = [json.loads(line) for line in (data.parent / "run.jsonl").read_text().splitlines()]
     photos = [data / "images" / row["file_name"] for row in expected]
-    printed = dnoc("caption", "--model=export", *photos, **here).out.splitlines()
+    printed = dnoc("caption", "--model=export", "--min_score=0", *photos, **here).out.splitlines()
     assert [line.split("\t")[1] for line in printed] == [row["caption"] for row in expected]
     return json.loads((data.parent / "records/manifest.json").read_text()), expected

@@ -4,9 +4,11 @@ import errno
 import gc
 import io
 import os
+import re
 import signal
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
 from typing import NoReturn
 
 from absl import app, flags, logging
@@ -17,6 +19,7 @@ from dnoc_tf.common.progress import say
 
 FAILED, MISUSED, INCOMPLETE = 1, 2, 3
 """Exit statuses. INCOMPLETE: the work is done, but some photos were skipped."""
+_BREAKS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
 
 
 def gin_flags(required: bool) -> tuple[flags.FlagHolder, flags.FlagHolder]:
@@ -43,16 +46,49 @@ def no_arguments(arguments: Sequence[str]) -> None:
         raise DnocError(f"Unexpected argument '{arguments[0]}'. Flags look like --name=value.")
 
 
-def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
+def _identity(path: str) -> object:
+    """The same for all paths that reach one file, through links too."""
+    if files.is_remote(path):
+        return files.absolute(path)
+    if not os.path.exists(path):
+        return os.path.realpath(path)
+    return (stat := os.stat(path)).st_dev, stat.st_ino
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Iterable[str | None]) -> None:
     """Refuses, before the work, output files that cannot be written or would replace an input."""
-    taken = {files.absolute(path) for path in inputs if path}
-    for path in map(files.absolute, filter(None, outputs)):
+    paths = list(filter(None, outputs))
+    taken = {_identity(path): path for path in inputs if path} if paths else {}
+    for path in paths:
         if files.is_dir(path):
             raise DnocError(f"{path} is a folder. Give the name of a file to write.")
-        if path in taken:
-            raise DnocError(f"{path} is named twice, and writing it would lose its content.")
-        taken.add(path)
-        files.make_dirs(os.path.dirname(path))
+        if other := taken.get(_identity(path)):
+            also = "is named twice" if other == path else f"is the same file as {other}"
+            raise DnocError(f"{path} {also}, and writing it would lose its content.")
+        taken[_identity(path)] = path
+    for path in paths:
+        check_writable(os.path.dirname(path) or ".")
+
+
+def check_writable(folder: str) -> None:
+    """Makes the folder and tries it, since permissions alone do not tell."""
+    try:
+        files.make_dirs(folder)
+        if not files.is_remote(folder):
+            tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise DnocError(f"Nothing can be written in {folder}: {error.strerror}.") from None
+
+
+def print_row(*cells: str) -> None:
+    """Prints one line of tab-separated cells. A tab or a line break within one is escaped."""
+    escaped = (_BREAKS.sub(lambda found: ascii(found[0])[1:-1], cell) for cell in cells)
+    print("\t".join(escaped), flush=True)
+
+
+def stop_printing() -> None:
+    """For a pipe whose reader has left, as in `dnoc caption photos | head`."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def skipped_status(skipped: Sequence[str]) -> int:
@@ -104,11 +140,17 @@ def _explain(error: Exception) -> str | None:
     return None
 
 
-def run(main: Callable[[list[str]], int | None]) -> NoReturn:
-    """Runs a command's `main` with the arguments that are not flags."""
+def run(
+    main: Callable[[list[str]], int | None], resumes: Callable[[], object] = lambda: True
+) -> NoReturn:
+    """Runs a command's `main` with the arguments that are not flags.
+
+    Args:
+      resumes: Tells whether the command, with its flags, can go on from where it is stopped.
+    """
 
     def stop(number: int, _: object) -> NoReturn:
-        say("Stopped. Run the same command again to go on.")
+        say("Stopped. Run the same command again to go on." if resumes() else "Stopped.")
         signal.signal(number, signal.SIG_DFL)
         raise SystemExit(128 + number)
 
@@ -120,8 +162,8 @@ def run(main: Callable[[list[str]], int | None]) -> NoReturn:
             signal.signal(number, stop)
         try:
             return main(argv[1:])
-        except BrokenPipeError:  # As in `dnoc caption photos | head`.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:
+            stop_printing()
             return 128 + signal.SIGPIPE
         except Exception as error:
             message = _explain(error)

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.progress import warn
 
 PARTIAL = ".partial-"
 """Marks a file or folder that is still being written."""
@@ -56,6 +57,22 @@ def list_dir(path: str) -> list[str]:
     if path.startswith("ram://"):  # It also lists siblings whose names start with the folder's.
         names = [name for name in names if exists(os.path.join(path, name))]
     return sorted(name.strip("/") for name in names)
+
+
+def walk(folder: str, _above: tuple[str, ...] = ()) -> Iterator[str]:
+    """Every file under a folder, in sorted order, leaving out hidden files and folders."""
+    if (real := os.path.realpath(folder)) in _above:
+        return  # A link back up.
+    for name in list_dir(folder):
+        path = os.path.join(folder, name)
+        if name.startswith("."):
+            continue
+        if not is_dir(path):
+            yield path
+        elif is_remote(path) or os.access(path, os.R_OK | os.X_OK):
+            yield from walk(path, (*_above, real))
+        else:
+            warn(f"The folder {path} may not be read. It is left out.")
 
 
 def size_and_time(path: str) -> tuple[int, int]:
@@ -114,7 +131,7 @@ def read_json(path: str) -> Any:
     """Reads JSON that this package wrote. Users' files go through `formats.text_files`."""
     try:
         return json.loads(read_bytes(path))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise DnocError(f"{path} is damaged: {error}.") from None
 
 

@@ -1,4 +1,4 @@
-"""Keeps two processes from writing one folder.
+"""Keeps two processes from writing one folder or file.
 
 The system lets go of a lock when its process ends, however it ends. Object stores have no locks, so
 there nothing is held.
@@ -9,6 +9,7 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from typing import IO
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
@@ -32,16 +33,29 @@ def _hold(folder: str, mode: int) -> Iterator[None]:
     if files.is_remote(folder):
         yield
         return
-    with open(os.path.join(folder, LOCK_FILE), "a+") as file:
-        try:
-            fcntl.flock(file, mode)
-        except BlockingIOError:
-            file.seek(0)
-            raise DnocError(
-                f"{folder} is in use by another process ({file.read().strip()}). "
-                "Wait for it, or choose another folder."
-            ) from None
+    with _locked(os.path.join(folder, LOCK_FILE), mode, folder, "folder") as file:
         file.truncate(0)
         file.write(str(os.getpid()))
         file.flush()
         yield
+
+
+def appending(path: str, owner: str) -> AbstractContextManager[IO[str]]:
+    """Opens a local file to read and add to, and holds it for the output `owner`."""
+    files.make_dirs(os.path.dirname(path))
+    return _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB, owner, "name")
+
+
+@contextlib.contextmanager
+def _locked(path: str, mode: int, owner: str, kind: str) -> Iterator[IO[str]]:
+    with open(path, "a+", encoding="utf-8", errors="replace") as file:
+        try:
+            fcntl.flock(file, mode)
+        except BlockingIOError:
+            file.seek(0)
+            process = f" ({holder})" if (holder := file.read(20).strip()).isdigit() else ""
+            raise DnocError(
+                f"{owner} is in use by another process{process}. "
+                f"Wait for it, or choose another {kind}."
+            ) from None
+        yield file

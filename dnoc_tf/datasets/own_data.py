@@ -11,11 +11,12 @@ from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.datasets.dataset import Dataset, Splits
 from dnoc_tf.formats import photos
-from dnoc_tf.formats.caption_files import read_captions
+from dnoc_tf.formats.caption_files import SPLITS, Captioned, read_captions, read_sidecars
 from dnoc_tf.formats.detection_files import attach_detections
 from dnoc_tf.formats.sample import Sample
 
 _USUAL_NAMES = ("captions.", "metadata.", "dataset_", "flickr8k.token", "results_20130124")
+_REMEDY = "Name one: --gin_param=\"OwnData.captions = 'FILE'\"."
 
 
 @gin.configurable
@@ -24,7 +25,8 @@ class OwnData(Dataset):
     """Photos anywhere under --data_dir. Files are looked for there, then in the working folder.
 
     Attributes:
-      captions: By default the one `captions.*`, `metadata.*` or `dataset_*.json` in the folder.
+      captions: By default the one `captions.*`, `metadata.*` or `dataset_*.json` in the folder,
+        else one in each of `train/`, `validation/` and `test/`, else a `.txt` for each photo.
       detections: For an experiment without a detector.
       labels: Names the classes of `detections`.
       val_fraction: The share of images kept for validation, if the captions give no such split.
@@ -49,7 +51,7 @@ class OwnData(Dataset):
         def find(name: str) -> str:
             return inside if files.exists(inside := os.path.join(folder, name)) else name
 
-        captioned = read_captions(find(self.captions or _usual_captions(folder)))
+        captioned = _read(folder, find(self.captions)) if self.captions else _usual_captions(folder)
         samples = _with_photos([sample for sample, _ in captioned], folder)
         if self.detections:
             samples = attach_detections(
@@ -63,23 +65,52 @@ class OwnData(Dataset):
                 int(files.fingerprint([self.seed, s.file_name]), 16) / 16**16
                 for s in splits["train"]
             ]
-            limit = max(self.val_fraction, min(draws, default=0))  # At least one image.
             drawn = list(zip(splits["train"], draws, strict=True))
+            there = [draw for sample, draw in drawn if files.exists(sample.path or "")]
+            limit = max(self.val_fraction, min(there or draws, default=0))  # At least one image.
             splits["train"] = [sample for sample, draw in drawn if draw > limit]
             splits["val"] = [sample for sample, draw in drawn if draw <= limit]
         return splits
 
 
-def _usual_captions(folder: str) -> str:
+def _usual_file(folder: str) -> str | None:
     found = [name for name in files.list_dir(folder) if name.lower().startswith(_USUAL_NAMES)]
-    if len(found) != 1:
-        has = (
-            f"several files of captions ({', '.join(found)})"
-            if found
-            else "no captions.* or metadata.* file"
-        )
-        raise DnocError(f"{folder} has {has}. Name one: --gin_param=\"OwnData.captions = 'FILE'\".")
-    return found[0]
+    if len(found) > 1:
+        raise DnocError(f"{folder} has several files of captions ({', '.join(found)}). {_REMEDY}")
+    return os.path.join(folder, found[0]) if found else None
+
+
+def _usual_captions(folder: str) -> list[Captioned]:
+    if path := _usual_file(folder):
+        return read_captions(path)
+    # A Hugging Face image folder, whose splits may be inside data/.
+    roots = folder, os.path.join(folder, "data")
+    parts = [(root, name) for root in roots for name in files.list_dir(root) if name in SPLITS]
+    captioned: list[Captioned] = [
+        (sample, split or SPLITS[name])
+        for root, name in parts
+        if (path := _usual_file(os.path.join(root, name)))
+        for sample, split in _read(folder, path)
+    ]
+    if captioned := captioned or read_sidecars(folder):
+        return captioned
+    raise DnocError(
+        f"{folder} has no captions.* or metadata.* file, and no .txt beside its photos. {_REMEDY}"
+    )
+
+
+def _read(folder: str, path: str) -> list[Captioned]:
+    """A file's captions. One in a subfolder names its photos from there."""
+    home, root = os.path.dirname(path), os.path.join(folder, "")
+    captioned = read_captions(path)
+    if not home.startswith(root):
+        return captioned
+    for place, (sample, split) in enumerate(captioned):
+        if files.exists(photo := os.path.join(home, sample.file_name)):
+            name = photo.removeprefix(root)
+            key = name if sample.image_id == sample.file_name else sample.image_id
+            captioned[place] = dataclasses.replace(sample, image_id=key, file_name=name), split
+    return captioned
 
 
 def _with_photos(samples: Sequence[Sample], folder: str) -> list[Sample]:
@@ -89,9 +120,11 @@ def _with_photos(samples: Sequence[Sample], folder: str) -> list[Sample]:
         return unicodedata.normalize("NFC", os.path.basename(path)).lower()
 
     by_name: dict[str, list[str]] = {}
+    taken = {os.path.join(folder, sample.file_name) for sample in samples}
     for path in photos.find_photos(folder):
-        for name in {key(path), os.path.splitext(key(path))[0]}:
-            by_name.setdefault(name, []).append(path)
+        if path not in taken and path.lower().endswith(photos.DECODED):
+            for name in {key(path), os.path.splitext(key(path))[0]}:
+                by_name.setdefault(name, []).append(path)
     found = []
     for sample in samples:
         path = os.path.join(folder, sample.file_name)

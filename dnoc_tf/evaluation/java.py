@@ -117,6 +117,8 @@ def ptb_tokenize(sentences: Sequence[str]) -> list[str]:
 def _meteor() -> _Program:
     """One process for all scores, since it takes seconds to read its paraphrases."""
     arguments = ["-Xmx2G", "-jar", meteor.METEOR_JAR, "-", "-", "-stdio", "-l", "en", "-norm"]
+    # It would find its paraphrases by its own URL, in which a space or an accent is escaped.
+    arguments += ["-a", os.path.join("data", "paraphrase-en.gz")]
     return _Program("METEOR", arguments, os.path.dirname(meteor.__file__))
 
 

@@ -18,6 +18,7 @@ from dnoc_tf.evaluation.results import Captioned
 from dnoc_tf.text import tokens
 
 CAPTION_METRICS = ("METEOR", "CIDEr", "BLEU-4", "ROUGE-L")
+ONE_IMAGE = "CIDEr weighs words by how few images have them, so for a single image it is always 0."
 Tokenized = tuple[list[str], list[list[str]]]
 
 
@@ -101,6 +102,8 @@ class Scorer:
 
     def scores(self) -> dict[str, Any]:
         """The `--json` result. A metric that cannot be computed is absent and under "left_out"."""
+        if len(self.captions) == 1:
+            warn(ONE_IMAGE)
         meteor = self._meteor(np.ones((1, len(self.captions))))
         faulty = [bool(faults.grammar_faults(caption)) for caption in self.captions]
         return {

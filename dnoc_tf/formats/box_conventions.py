@@ -28,6 +28,12 @@ def _misfits(corners: np.ndarray) -> np.ndarray:
     return outside | (corners[:, 2:] < corners[:, :2]).any(1)
 
 
+def shows_nothing(corners: np.ndarray) -> np.ndarray:
+    """Which boxes, as fractions, are inverted or lie wholly outside their image."""
+    low, high = corners[:, :2], corners[:, 2:]
+    return ((high < low) | (low >= 1) & (high > 1) | (high <= 0) & (low < 0)).any(1)
+
+
 @dataclasses.dataclass(frozen=True)
 class Convention:
     """How a format writes a box.
@@ -43,7 +49,7 @@ class Convention:
     def to_fractions(self, values: np.ndarray, sizes: np.ndarray, path: str) -> np.ndarray:
         """Converts all boxes of a file, [N, 4], whose images have `sizes`, [N, 2].
 
-        A few boxes over the edge are clipped. Many are a sign of another convention.
+        A few boxes may be over the edge. Many are a sign of another convention.
         """
         if not len(values):
             return values.astype(np.float32)
@@ -65,6 +71,4 @@ class Convention:
                     )
             if len(values) > 4 or (corners[:, :2] >= np.minimum(1, corners[:, 2:])).any():
                 raise DnocError(f"{start}, {example}. Were they made at another image size?")
-        corners = corners.clip(0, 1)
-        corners[:, 2:] = np.maximum(corners[:, :2], corners[:, 2:])
         return corners.astype(np.float32)

@@ -1,13 +1,18 @@
 """Reads captions in the formats that people have them in."""
 
+import ast
+import contextlib
 import dataclasses
+import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
-from dnoc_tf.formats import coco, text_files
+from dnoc_tf.formats import coco, photos, text_files
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.formats.text_files import Row
 
@@ -17,7 +22,7 @@ _COLUMNS = {
     "caption": "caption captions text sentence sentences comment description raw",
     "split": "split subset",
 }
-_SPLITS = {
+SPLITS = {
     **dict.fromkeys(("train", "training", "restval"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -25,6 +30,8 @@ _SPLITS = {
 _FLICKR_LINE = re.compile(
     r"""["']?(.+?\.\w{3,4})(?:\.\d)?(?:#\d+)?["']?(?:[ ]*[\t,;|]\s*| +|$)(.*)"""
 )
+_QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*{quote}" for quote in "\"'")
+_TXT = ("txt", "TXT")
 
 Captioned = tuple[Sample, str | None]
 """An image, and the split that its file puts it in, if any."""
@@ -102,16 +109,43 @@ def _group(rows: Iterable[Row]) -> list[Captioned]:
         if not name:
             raise DnocError(f"{where} names no photo.")
         split = cells.get("split", "").lower()
-        if split and split not in _SPLITS:
+        if split and split not in SPLITS:
             raise DnocError(f"{where}: the split '{split}' is not train, val or test.")
         number = coco.id_in_file_name(name)
         key = coco.image_id(cells["id"]) if cells.get("id") else name if number is None else number
-        sample, earlier = images.setdefault(name, (Sample(key, name), _SPLITS.get(split)))
-        if earlier != _SPLITS.get(split):
+        sample, earlier = images.setdefault(name, (Sample(key, name), SPLITS.get(split)))
+        if earlier != SPLITS.get(split):
             raise DnocError(f"{where} puts {name} in a second split.")
-        if caption := text_files.tidy(cells["caption"]):
-            images[name] = (
-                dataclasses.replace(sample, captions=(*sample.captions, caption)),
-                earlier,
-            )
+        added = filter(None, map(text_files.tidy, _listed(cells["caption"])))
+        images[name] = dataclasses.replace(sample, captions=(*sample.captions, *added)), earlier
     return list(images.values())
+
+
+def _listed(cell: str) -> list[str]:
+    """A cell's captions: one, or a list as JSON, pandas or NumPy writes it."""
+    if not re.fullmatch(rf"\[\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)*\]", cell):
+        return [cell]
+    with contextlib.suppress(ValueError):
+        return list(json.loads(cell))
+    with contextlib.suppress(ValueError, SyntaxError):
+        return [ast.literal_eval(quoted) for quoted in re.findall(_QUOTED, cell)]
+    return [cell]
+
+
+def read_sidecars(folder: str) -> list[Captioned]:
+    """The photos under `folder` that have a `.txt` of their name, which holds a caption a line."""
+    found, bare = [], []
+    for photo in photos.find_photos(folder):
+        name = photo.removeprefix(os.path.join(folder, ""))
+        beside = (f"{start}.{e}" for start in (os.path.splitext(photo)[0], photo) for e in _TXT)
+        if (path := next(filter(files.exists, beside), None)) is None:
+            bare.append(name)
+            continue
+        text = text_files.read_text(path)
+        if text.strip() and not any(map(str.isalpha, re.sub(r"e-\d", "", text))):
+            raise DnocError(f"{path} holds numbers and no caption. Are these YOLO's boxes?")
+        found.append(Row(path, {"file": name, "caption": ""}))
+        found += [Row(path, {"file": name, "caption": line}) for _, line in text_files.lines(text)]
+    if found and bare:
+        warn(f"{len(bare):,} photo(s) have no .txt and are left out, such as {bare[0]}.")
+    return _group(found)

@@ -2,14 +2,19 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.progress import warn
+from dnoc_tf.formats import libraries
+from dnoc_tf.formats.box_conventions import shows_nothing
 
 MAX_DETECTIONS = 10_000
 MAX_LABEL_LENGTH = 200
+WHOLE_PHOTO = (0.0, 0.0, 1.0, 1.0)
+"""The box of an object that is named and not located."""
 
 
 def check_limits(labels: Sequence[str], where: str) -> None:
@@ -44,10 +49,12 @@ class Detection:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Detections:
-    """One image's objects, as parallel columns. Those that nothing has filled in yet are None.
+    """One image's objects, as parallel columns. Iterating gives each as a `Detection`.
 
-    The columns are NumPy arrays, or inside a graph, tensors. In a batch they have a leading axis,
-    and rows with an empty label are padding.
+    Public are the `from_` methods, `len`, iterating, `labels`, `boxes` and `scores`.
+
+    The columns are NumPy arrays, or inside a graph, tensors. Those that nothing has filled in yet
+    are None. In a batch they have a leading axis, and rows with an empty label are padding.
 
     Attributes:
       labels: [D] class names.
@@ -70,23 +77,71 @@ class Detections:
     counts: Any = None
 
     @classmethod
-    def of(cls, rows: Iterable[Detection]) -> "Detections":
+    def from_arrays(
+        cls,
+        boxes: Any,
+        labels: Any,
+        scores: Any = None,
+        *,
+        size: Sequence[int] | None = None,
+        names: Any = None,
+    ) -> "Detections":
+        """From lists, NumPy arrays or tensors, with a row for each object.
+
+        Args:
+          boxes: `(left, top, right, bottom)`, as fractions, or with `size`, as pixels.
+          labels: Names, or with `names`, class numbers.
+          scores: From 0 to 1. By default 1.
+          size: The photo's `(width, height)`.
+          names: The classes' names, as a dict by number or as a list.
+        """
+        return cls.of(map(Detection, *libraries.columns(boxes, labels, scores, size, names)))
+
+    @classmethod
+    def from_transformers(
+        cls, result: Any, id2label: Any = None, *, size: Sequence[int] | None = None
+    ) -> "Detections":
+        """From one image's result of `post_process_object_detection`, or of a pipeline.
+
+        Args:
+          id2label: The model's `config.id2label`, if the result has class numbers.
+          size: The photo's `(width, height)`, if the boxes are pixels.
+        """
+        return cls.from_arrays(*libraries.transformers(result), size=size, names=id2label)
+
+    @classmethod
+    def from_ultralytics(cls, result: Any) -> "Detections":
+        """From one image's `Results`: its boxes, its oriented boxes or its likeliest class."""
+        return cls.from_arrays(*libraries.ultralytics(result))
+
+    @classmethod
+    def from_supervision(
+        cls, detections: Any, *, size: Sequence[int] | None = None, names: Any = None
+    ) -> "Detections":
+        """From `supervision.Detections`, with `size` and `names` as in `from_arrays`."""
+        return cls.from_arrays(*libraries.supervision(detections, names), size=size, names=names)
+
+    @classmethod
+    def of(cls, given: Iterable[Detection]) -> "Detections":
         """Checks rows that a caller made."""
-        rows = list(rows)
+        rows = list(given) if isinstance(given, Iterable) else [None]
         if not all(isinstance(d, Detection) for d in rows):
-            raise DnocError("Each detection must be dnoc_tf.Detection(label, box, score).")
-        check_limits([d.label for d in rows], "The detections")
-        for d in rows:
-            box = np.asarray(d.box, np.float64)
+            raise DnocError(
+                "Detections must be a list, in which each must be dnoc_tf.Detection(label, box, "
+                "score), or come from a `from_` method of dnoc_tf.Detections."
+            )
+        checked = cast(list[Detection], rows)
+        check_limits([d.label for d in checked], "The detections")
+        for d in checked:
+            box, score = libraries.numbers(d.box, "A box"), libraries.numbers(d.score, "A score")
             if box.shape != (4,) or not (abs(box - 0.5) < 0.75).all() or (box[2:] < box[:2]).any():
                 raise DnocError(
                     f"The box of '{d.label}' is {d.box}. It must be (left, top, right, bottom), "
                     "as fractions of the photo's width and height."
                 )
-            if not 0 <= d.score <= 1:
+            if score.shape or not 0 <= score <= 1:
                 raise DnocError(f"The score of '{d.label}' is {d.score}. It must be from 0 to 1.")
-        found = cls.as_written(rows)
-        return found.replace(boxes=found.boxes.astype(np.float32).clip(0, 1))
+        return cls.as_written(checked).inside("The detections")
 
     @classmethod
     def as_written(cls, rows: Sequence[Detection]) -> "Detections":
@@ -96,6 +151,18 @@ class Detections:
             np.array([d.box for d in rows], np.float64).reshape(-1, 4),
             np.array([d.score for d in rows], np.float32),
         )
+
+    def inside(self, where: str) -> "Detections":
+        """Clips boxes to the photo. Those that show none of it are named and left out."""
+        lost = shows_nothing(self.boxes)
+        if lost.any():
+            more = f", as are {lost.sum() - 1:,} more" if lost.sum() > 1 else ""
+            warn(
+                f"{where}: the box of '{self.labels[lost][0]}' is inverted or outside the photo. "
+                f"It is left out{more}."
+            )
+        clipped = self.replace(boxes=self.boxes.astype(np.float32).clip(0, 1))
+        return clipped.map(lambda column: column[~lost])
 
     def columns(self) -> dict[str, Any]:
         return {name: column for name, column in vars(self).items() if column is not None}

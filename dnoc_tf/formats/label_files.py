@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
+import math
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import yaml
@@ -19,7 +20,7 @@ from dnoc_tf.formats.sample import ImageId, Sample
 
 _COLUMNS = {
     "id": "id classid categoryid index",
-    "label": "label class classname category",
+    "label": "label labelname class classname category",
     "name": "spoken spokenname singular displayname name",
     "plural": "plural",
 }
@@ -33,6 +34,13 @@ _LABEL_MAP = """name: "dnoc_tf_label_map.proto" message_type {
 """What is read of the Object Detection API's schema: a map's items, and an item's fields."""
 
 
+MACHINE_ID = re.compile(r"/[mg]/\w+")
+"""Open Images' and Freebase's way of writing a class."""
+
+Numbering = dict[ImageId, str]
+"""Labels by their classes' ids."""
+
+
 @dataclasses.dataclass
 class Labels:
     """What a labels file says.
@@ -41,37 +49,66 @@ class Labels:
       by_id: Labels whose ids the file gives.
       listed: Labels in the order of a file that gives no ids.
       spoken: For a label, its spoken name and its plural, either of which may be empty.
+      aliases: Labels by other ways in which a detector may write them.
+      as_typed: The labels that a table gave as names, which are therefore singular.
       images: Those of a COCO file, whose sizes a results list lacks.
+      from_yolo: Whether the ids are those of a `data.yaml`, which other formats do not keep.
+      keypoint_values: How many numbers follow the box in YOLO's pose rows.
     """
 
     path: str
-    by_id: dict[ImageId, str] = dataclasses.field(default_factory=dict)
+    by_id: Numbering = dataclasses.field(default_factory=dict)
     listed: list[str] = dataclasses.field(default_factory=list)
     spoken: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
+    aliases: dict[str, str] = dataclasses.field(default_factory=dict)
+    as_typed: list[str] = dataclasses.field(default_factory=list)
     images: list[Sample] = dataclasses.field(default_factory=list)
+    from_yolo: bool = False
+    keypoint_values: int = 0
 
-    def numbered(self, first: int) -> dict[ImageId, str]:
+    def counted_from(self, first: int) -> Numbering:
+        """The labels in their order, numbered without gaps."""
+        ids = sorted(key for key in self.by_id if isinstance(key, int))
+        return dict(enumerate([self.by_id[key] for key in ids] or self.listed, first))
+
+    def numbered(self, first: int) -> Numbering:
         """Labels by id. Those of a plain list are numbered from `first`."""
-        return self.by_id or dict(enumerate(self.listed, first))
+        return self.by_id or self.counted_from(first)
 
-    def for_ids(self, used: Collection[ImageId], usual_first: int) -> dict[ImageId, str]:
-        """Labels by id, for a format that numbers its classes from 0 in some files, 1 in others."""
-        if self.by_id or not used:
-            return self.by_id
-        if 0 in used or len(self.listed) in used:
-            return self.numbered(0 if 0 in used else 1)
-        warn(
-            f"{self.path} gives no ids, so '{self.listed[0]}' is taken as class {usual_first}. "
-            "If that is wrong, give a file with the columns id,label."
-        )
-        return self.numbered(usual_first)
+    @property
+    def is_coco(self) -> bool:
+        """Whether these are COCO's classes in their order, of which some have other spellings."""
+        ours, cocos = self.counted_from(0).values(), COCO_CLASSES.values()
+        return len(ours) == len(cocos) and sum(map(str.__eq__, ours, cocos)) > len(cocos) // 2
+
+    def choose(self, used: Collection[int], options: Sequence[Numbering]) -> Numbering:
+        """The first numbering that names all `used` ids. If another does too, a warning says so."""
+        chosen, *others = [o for o in options if all(key in o for key in used)] or options[:1]
+        doubts = [(key, o[key]) for o in others for key in sorted(used) if o[key] != chosen[key]]
+        if doubts:
+            key, other = doubts[0]
+            warn(
+                f"The classes of {self.path} can be numbered in more than one way: "
+                f"'{chosen[key]}' is taken as class {key}, which could also be '{other}'. "
+                "If that is wrong, give --labels a table with the columns id,label."
+            )
+        return chosen
 
     def add(self, fields: Mapping[str, Any], where: str) -> None:
-        label, name, plural = (
-            text_files.tidy(str(fields.get(k) or "")) for k in ("label", "name", "plural")
+        if any(isinstance(value, dict | list | tuple) for value in fields.values()):
+            raise DnocError(f"{where}: a class's id, label, name and plural must each be text.")
+        label, name, plural, alias = (
+            text_files.tidy(str(fields.get(k) or "")) for k in ("label", "name", "plural", "alias")
         )
+        if MACHINE_ID.fullmatch(label) and name:
+            label, name, alias = name, "", label
         label, name = (label, name) if label else (name, "")
         check_limits([label, *filter(None, (name, plural))], where)
+        if alias and alias != label:
+            self.aliases[alias] = label
+        if MACHINE_ID.fullmatch(alias):  # Open Images writes "Polar bear" and "Bat (Animal)".
+            plain = re.sub(r"(?<=.) \(.*\)$", "", label[0].lower() + label[1:])
+            self.aliases[alias] = self.aliases[label] = label if label[:2].isupper() else plain
         if name or plural:
             self.spoken[label] = (name, plural)
         if fields.get("id") in (None, ""):
@@ -80,17 +117,20 @@ class Labels:
             raise DnocError(f"{where}: id {key} is both '{self.by_id[key]}' and '{label}'.")
 
 
-def read_labels(path: str | dict[Any, Any]) -> Labels:
+def read_labels(source: Any) -> Labels:
     """Reads a `.pbtxt` label map, a COCO file, JSON, YAML, a table, or one name a line.
 
-    "coco" stands for COCO's classes, and a dict for the content of a JSON file.
+    "coco" stands for COCO's classes, and a dict or a list for the content of a JSON file.
     """
-    if isinstance(path, dict):
+    if isinstance(source, Mapping | list | tuple):
         labels = Labels("The labels")
-        for entry in _entries(path, labels.path):
+        content = dict(source) if isinstance(source, Mapping) else list(source)
+        for entry in _entries(content, labels.path):
             labels.add(entry, labels.path)
         return labels
-    if path == "coco" and not os.path.isfile(path):
+    if not isinstance(source, str | os.PathLike):
+        raise DnocError(f"Labels must be a path, a dict or a list, not {type(source).__name__}.")
+    if (path := os.fspath(source)) == "coco" and not os.path.isfile(path):
         return Labels(path, dict(COCO_CLASSES.items()))
     text, labels = text_files.read_text(path), Labels(path)
     entries: Iterable[tuple[str, Mapping[str, Any]]]
@@ -101,12 +141,16 @@ def read_labels(path: str | dict[Any, Any]) -> Labels:
         if isinstance(content, dict) and "categories" in content:
             images = {"images": content.get("images", []), "annotations": []}
             labels.images = coco.samples(coco.index(images, path, ""), path)
+        elif isinstance(content, dict) and "names" in content:
+            labels.from_yolo = True
+            labels.keypoint_values = _keypoint_values(content.get("kpt_shape", [0, 0]), path)
         entries = ((path, entry) for entry in _entries(content, path))
+    elif (rows := text_files.parse_table(text, path, _COLUMNS, ["label"])) is not None:
+        entries = rows
+    elif (rows := text_files.parse_table(text, path, _COLUMNS, ["name"])) is not None:
+        entries, labels.as_typed = rows, [cells["name"] for _, cells in rows]
     else:
-        rows = text_files.parse_table(text, path, _COLUMNS, ["label"])
-        entries = (
-            rows or text_files.parse_table(text, path, _COLUMNS, ["name"]) or _lines(text, path)
-        )
+        entries = _lines(text, path)
     for where, fields in entries:
         labels.add(fields, where)
     if not (labels.by_id or labels.listed):
@@ -114,11 +158,21 @@ def read_labels(path: str | dict[Any, Any]) -> Labels:
     return labels
 
 
+def _keypoint_values(shape: Any, path: str) -> int:
+    if not (isinstance(shape, list) and len(shape) == 2):
+        raise DnocError(f"{path}: kpt_shape must be two numbers, such as [17, 3].")
+    return round(math.prod(text_files.number(side, f"{path}, kpt_shape") for side in shape))
+
+
 def _lines(text: str, path: str) -> list[text_files.Row]:
     lines = [(n, line) for n, line in text_files.lines(text) if not line.startswith("#")]
     numbered = [re.fullmatch(r"(\d+)\s*[\s:,;]\s*(.+)", line) for _, line in lines]
     if all(numbered):
         return [text_files.Row(path, {"id": m[1], "label": m[2]}) for m in numbered if m]
+    # Open Images' lists have no header before its version 6.
+    described = [re.fullmatch(rf'({MACHINE_ID.pattern})[,;\t]"?(.+?)"?', line) for _, line in lines]
+    if all(described):
+        return [text_files.Row(path, {"label": m[1], "name": m[2]}) for m in described if m]
     for number, line in lines:
         if re.search(r"[,;\t]", line) and all(re.search(r"[,;\t]", other) for _, other in lines):
             raise DnocError(f"{path}, line {number} has columns. Add a header: label,name,plural.")
@@ -132,14 +186,20 @@ def _structured(text: str, path: str) -> Any:
         return yaml.load(text, yaml.BaseLoader)  # Keeps "no" and "on" as strings.
     except yaml.YAMLError as error:
         raise DnocError(f"{path} is not valid YAML: {text_files.tidy(str(error))}") from None
+    except RecursionError:
+        raise text_files.too_deep(path) from None
 
 
 def _entries(content: Any, path: str) -> list[dict[str, Any]]:
     def fields(entry: Any) -> dict[str, Any]:
+        if isinstance(entry, tuple) and len(entry) == 2:
+            return {"name": entry[0], "plural": entry[1]}
         if not isinstance(entry, dict):
+            if not isinstance(entry, str | int | float | None):
+                raise DnocError(f"{path}: a class's name must be text, not {type(entry).__name__}.")
             return {"name": entry}
-        values = list(entry.values())
-        return {r: values[i] for r, i in text_files.match_columns(list(entry), _COLUMNS).items()}
+        keys, values = list(map(str, entry)), list(entry.values())
+        return {r: values[i] for r, i in text_files.match_columns(keys, _COLUMNS).items()}
 
     for wrapper in ("categories", "names", "id2label"):
         if isinstance(content, dict) and wrapper in content:
@@ -168,7 +228,9 @@ def _label_map(text: str, path: str) -> list[dict[str, Any]]:
         items = text_format.Merge(text, _label_map_message()(), allow_unknown_field=True).item
     except text_format.ParseError as error:
         raise DnocError(f"{fault}: {str(error)[:200]}") from None
+    except RecursionError:
+        raise text_files.too_deep(path) from None
     if not all(item.HasField("id") for item in items):
         raise DnocError(f"{fault}: each item needs an id.")
     # COCO's map has a machine id as `name` and the word as `display_name`.
-    return [{"id": item.id, "label": item.display_name or item.name} for item in items]
+    return [{"id": i.id, "label": i.display_name or i.name, "alias": i.name} for i in items]

@@ -7,20 +7,39 @@ import warnings
 from collections.abc import Iterator
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+import pi_heif
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 
 MAX_PIXELS = 160_000_000
 MAX_FILE_BYTES = 512 << 20
-EXTENSIONS = tuple(".jpg .jpeg .jfif .png .webp .bmp .gif .tif .tiff .avif .heic".split())
-"""HEIC is not decoded, but listed so that it is named and not passed over in silence."""
+DECODED = tuple(
+    """.jpg .jpeg .jpe .jfif .mpo .png .webp .bmp .gif .tif .tiff .avif .heic .heif .hif .jp2 .ppm
+    .pgm .tga""".split()
+)
+_NOT_DECODED = """.jxl .exr .hdr .raw .dng .cr2 .cr3 .crw .nef .nrw .arw .srf .sr2 .orf .rw2 .raf
+    .pef .srw .rwl .x3f .3fr .iiq""".split()
+EXTENSIONS = (*DECODED, *_NOT_DECODED)
+"""All that are photos, so that those which cannot be read are named and not passed over."""
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+"""By EXIF orientation. Pillow's `exif_transpose` also rewrites the other tags, and fails at any
+that has the wrong type."""
 Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
-# Pillow's own warning starts below MAX_PIXELS, and a damaged EXIF block only means no rotation.
+pi_heif.register_heif_opener()
+# Pillow's own warning starts below MAX_PIXELS, and of EXIF only the rotation matters.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-warnings.filterwarnings("ignore", message=".*EXIF.*", module="PIL.*")
+warnings.filterwarnings("ignore", message=".*(EXIF|Metadata|Truncated File Read).*", module="PIL.*")
 
 
 class UnreadablePhoto(DnocError):
@@ -29,14 +48,7 @@ class UnreadablePhoto(DnocError):
 
 def find_photos(folder: str) -> Iterator[str]:
     """Every photo under a folder, in sorted order, leaving out hidden files and folders."""
-    for name in files.list_dir(folder):
-        path = os.path.join(folder, name)
-        if name.startswith("."):
-            continue
-        if name.lower().endswith(EXTENSIONS):
-            yield path
-        elif files.is_dir(path):
-            yield from find_photos(path)
+    return (path for path in files.walk(folder) if path.lower().endswith(EXTENSIONS))
 
 
 def read_photo(photo: Photo) -> np.ndarray:
@@ -50,14 +62,20 @@ def read_photo(photo: Photo) -> np.ndarray:
         photo = Image.fromarray(photo)
     if isinstance(photo, Image.Image):
         return _to_rgb(photo)
+    if not isinstance(photo, str | bytes | os.PathLike):
+        raise DnocError(
+            f"A photo must be a path, bytes, a Pillow image or pixels, not {type(photo).__name__}."
+        )
     with _opened(photo if isinstance(photo, bytes) else os.fspath(photo)) as image:
         return _to_rgb(image)
 
 
 def photo_size(path: str) -> tuple[int, int]:
-    """The upright width and height, without decoding the pixels."""
+    """The upright width and height, mostly without decoding the pixels."""
     with _opened(path) as image:
-        sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        if image.format == "TIFF":
+            image.load()  # Which turns it upright.
+        sideways = _orientation(image) > 4
         return (image.height, image.width) if sideways else image.size
 
 
@@ -82,21 +100,41 @@ def _opened(photo: str | bytes) -> Iterator[Image.Image]:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
             yield image
-    except Image.DecompressionBombError:
+    except (Image.DecompressionBombError, UnreadablePhoto):
         raise too_large from None
     except UnidentifiedImageError:
         raise UnreadablePhoto(
-            f"{name} is not a JPEG, PNG, WebP, AVIF, TIFF, BMP or GIF image."
+            f"{name} is not a JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF that can be read."
         ) from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise UnreadablePhoto(f"{name} is damaged: {error}.") from None
+    except Exception as error:  # A decoder may raise anything at a file that lies to it.
+        cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        raise UnreadablePhoto(f"{name} is damaged: {cause}.") from None
+
+
+def _orientation(image: Image.Image) -> int:
+    with contextlib.suppress(Exception):  # A damaged EXIF block only means no rotation.
+        found = int(image.getexif()[ExifTags.Base.Orientation])
+        return found if found in _UPRIGHT else 1
+    return 1
+
+
+def _to_8_bits(grey: np.ndarray) -> np.ndarray:
+    """Such a file does not say what white is. It is the first usual limit that holds its values."""
+    values = np.nan_to_num(grey.astype(np.float32), posinf=0).clip(0)
+    peak = float(values.max())
+    if grey.dtype.kind == "f" and peak <= 2:
+        return (values.clip(0, 1) * 255).round().astype(np.uint8)
+    white = next((1 << bits for bits in (8, 10, 12, 14, 16) if peak < 1 << bits), peak + 1)
+    return (values * (256 / white)).clip(0, 255).astype(np.uint8)
 
 
 def _to_rgb(image: Image.Image) -> np.ndarray:
-    """Applies EXIF rotation, scales 16-bit grey to 8, and lays transparency over white."""
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # Pillow would clip these at 255.
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    """Applies EXIF rotation, scales deep grey to 8 bits, and lays transparency over white."""
+    image.load()
+    if (turn := _UPRIGHT.get(_orientation(image))) is not None:
+        image = image.transpose(turn)
+    if image.mode.startswith(("I", "F")):  # Pillow would only clip these at 255.
+        image = Image.fromarray(_to_8_bits(np.asarray(image)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

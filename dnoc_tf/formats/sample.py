@@ -15,6 +15,7 @@ class Sample:
       path: Where the photo is, if there are pixels.
       size: `(width, height)` as annotated, or `(0, 0)` if the annotations do not say.
       detections: Those that came from a file and not from a detector.
+      fault: Why that file has none for it: the program that wrote it failed on this image.
     """
 
     image_id: ImageId
@@ -23,3 +24,4 @@ class Sample:
     path: str | None = None
     size: tuple[int, int] = (0, 0)
     detections: Detections | None = None
+    fault: str = ""

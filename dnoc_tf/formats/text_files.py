@@ -9,6 +9,7 @@ import io
 import json
 import math
 import re
+import reprlib
 import unicodedata
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -52,8 +53,21 @@ def read_text(path: str) -> str:
     return unicodedata.normalize("NFC", text.rstrip("\x1a"))
 
 
+def too_deep(path: str) -> DnocError:
+    return DnocError(f"{path} is nested too deeply to be read.")
+
+
 def parse_json(text: str, path: str) -> Any:
     """Parses one JSON value, or JSON Lines into a list."""
+    try:
+        return _json_or_lines(text, path)
+    except RecursionError:
+        raise too_deep(path) from None
+    except ValueError:
+        raise DnocError(f"{path} holds a number with too many digits.") from None
+
+
+def _json_or_lines(text: str, path: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -95,10 +109,10 @@ def number(value: Any, where: str) -> float:
             result = float(text[:-1]) / 100 if text.endswith("%") else float(text)
         else:
             result = float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         result = math.nan
     if not math.isfinite(result):
-        raise DnocError(f"{where}: {value!r} is not a number.")
+        raise DnocError(f"{where}: {reprlib.repr(value)} is not a number.")
     return result
 
 

@@ -9,7 +9,6 @@ from typing import Any
 import tensorflow as tf
 
 from dnoc_tf.common import files
-from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.common.progress import warn
 from dnoc_tf.formats.photos import UnreadablePhoto, read_photo
@@ -42,10 +41,13 @@ class Shard:
         return digest.hexdigest()[:16]
 
     def _photos(self, describe: Callable[[str], Any]) -> str:
-        try:
-            return files.fingerprint([describe(s.path) for s in self.samples if s.path])
-        except FileNotFoundError as error:
-            raise DnocError(f"The photo {error.filename} does not exist.") from None
+        def described(path: str) -> Any:
+            try:
+                return describe(path)
+            except OSError as error:  # It is named and left out when its pixels are read.
+                return error.errno
+
+        return files.fingerprint([described(s.path) for s in self.samples if s.path])
 
     def receipt(self) -> dict[str, Any] | None:
         """The receipt, if the shard is whole and its photos and annotations have not changed."""

@@ -21,6 +21,7 @@ from dnoc_tf.vision.vision import Vision
 _GIVEN_BOXES = (
     "The boxes came from a file. If they are annotations, they act as a perfect detector."
 )
+_NOTHING = "no captions, or no photos for them"
 _BOXES_PER_PHOTO = 16
 """How many more images a shard takes when there are no pixels to process."""
 
@@ -121,10 +122,12 @@ class Source:
         }
         before = len(splits["train"])
         splits["train"] = self.held_out.keep(splits["train"])
+        if self.vision.encoder is not None:
+            splits = _with_photos(splits)
         for split, samples in splits.items():
             if not samples:
                 dropped = split == "train" and before
-                why = "every image's captions name a held-out object" if dropped else "no captions"
+                why = "every image's captions name a held-out object" if dropped else _NOTHING
                 raise DnocError(f"The {split} split is empty: {why}.")
             expected = self.dataset.expected_images.get(split, len(samples))
             if len(samples) != expected and set(self.held_out.objects) == set(BENCHMARK_OBJECTS):
@@ -133,7 +136,7 @@ class Source:
         return splits
 
     def _for_vision(self, samples: list[Sample]) -> list[Sample]:
-        """Keeps of each sample what the vision models take, and checks that it is there."""
+        """Keeps of each sample what the vision models take."""
         if self.vision.detector is not None:
             samples = [dataclasses.replace(sample, detections=None) for sample in samples]
         elif samples[0].detections is None:
@@ -148,12 +151,21 @@ class Source:
             ]
         if self.vision.encoder is None:
             return [dataclasses.replace(sample, path=None) for sample in samples]
-        if missing := [s for s in samples if not (s.path and files.exists(s.path))]:
-            raise DnocError(
-                f"{len(missing):,} of {len(samples):,} photos do not exist, starting with "
-                f"{missing[0].path or missing[0].file_name}."
-            )
         return samples
+
+
+def _with_photos(splits: Splits) -> Splits:
+    """Leaves out entries without a photo. If those are most, the folder must be the wrong one."""
+    every = [sample for samples in splits.values() for sample in samples]
+    missing = dict.fromkeys(s.path for s in every if not (s.path and files.exists(s.path)))
+    if missing:
+        first = next(s.path or s.file_name for s in every if s.path in missing)
+        lacking = sum(sample.path in missing for sample in every)
+        fault = f"{lacking:,} of {len(every):,} photos do not exist, starting with {first}."
+        if 2 * lacking > len(every):
+            raise DnocError(fault)
+        warn(f"{fault} Their captions are left out.")
+    return {name: [s for s in samples if s.path not in missing] for name, samples in splits.items()}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,22 +12,36 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.common.progress import warn
 from dnoc_tf.formats.detections import Detection, Detections
-from dnoc_tf.formats.label_files import read_labels
+from dnoc_tf.formats.label_files import Labels, read_labels
 from dnoc_tf.formats.photos import Photo, UnreadablePhoto, read_photo
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.serving import presets
 from dnoc_tf.serving.export_info import ExportInfo
-from dnoc_tf.text import names
-from dnoc_tf.text.caption import Caption
+from dnoc_tf.serving.wishes import Wishes
+from dnoc_tf.text.caption import Caption, as_sentence
+from dnoc_tf.text.placeholders import PL
 
 if TYPE_CHECKING:
     from dnoc_tf.vision.scene import Scene
 
 Path = str | os.PathLike[str]
 _BATCH = 128
-_MAX_DETECTIONS = 300
-"""Of those that a caller gives, this many of the best are used, and all that must be mentioned."""
-_DETECTOR_MIN_SCORE = 0.3
+MIN_SCORE, DETECTOR_MIN_SCORE = 0.2, 0.3
+
+
+class _Job(NamedTuple):
+    """An image that waits for its sentence.
+
+    Attributes:
+      name: What warnings call it.
+      unmet: Why a required object cannot be mentioned, if one cannot.
+      grounded: False if the caller's detections were none, and the model's own stand in for them.
+    """
+
+    name: str
+    scene: "Scene"
+    unmet: str
+    grounded: bool
 
 
 class Captioner:
@@ -36,22 +50,35 @@ class Captioner:
     Args:
       model: A preset's name or an export's folder. By default "small", the bundled DNOC+
         captioner, whose detector is downloaded when the first photo needs it.
-      labels: A file that gives labels' spoken names and plurals, or names `detector`'s classes.
+      labels: Gives labels' spoken names and plurals, or names numbered classes: a file, a list of
+        names, or a dict from an id or a label to a name or to `(name, plural)`.
       detector: An Object Detection API or Model Garden export to use as the detector.
+      min_score: Weaker detections are not named, unless `mention` requires them. By default 0.2,
+        and with `detector` 0.3.
+      sentence: Whether captions get a capital letter and a full stop.
 
     Raises:
       DnocError: Here and in every method, for input that cannot be used.
     """
 
     def __init__(
-        self, model: Path | None = None, *, labels: Path | None = None, detector: Path | None = None
+        self,
+        model: Path | None = None,
+        *,
+        labels: Path | Mapping[Any, Any] | Sequence[str] | None = None,
+        detector: Path | None = None,
+        min_score: float | None = None,
+        sentence: bool = False,
     ) -> None:
-        folder = presets.folder_of(os.fspath(model) if model else None)
+        folder, detector = presets.folder_of(_path(model, "model")), _path(detector, "detector")
+        if min_score is None:
+            min_score = DETECTOR_MIN_SCORE if detector else MIN_SCORE
+        if not (isinstance(min_score, int | float | np.floating) and 0 <= min_score <= 1):
+            raise DnocError(f"min_score must be a number from 0 to 1, not {min_score!r}.")
         self._info = ExportInfo.read(folder)
-        spoken = read_labels(os.fspath(labels)).spoken if labels else {}
-        self._spoken = {names.label_key(label): said for label, said in spoken.items()}
-        if spoken:
-            self._info.require_plus("says labels as they are, without spoken names")
+        named = Labels("") if labels is None or labels == "" else read_labels(labels)
+        self._wishes = Wishes(self._info, named, min_score)
+        self._sentence = sentence
         if detector and not labels:
             raise DnocError("--detector needs --labels, such as the detector's .pbtxt label map.")
         runtime.import_tensorflow()
@@ -59,10 +86,7 @@ class Captioner:
         from dnoc_tf.vision.exported_detectors import ExportedDetector
         from dnoc_tf.vision.vision import run_alone
 
-        self._detect = None
-        if detector and labels:
-            own = ExportedDetector(os.fspath(detector), os.fspath(labels))
-            self._detect = run_alone(own, _DETECTOR_MIN_SCORE)
+        self._detect = detector and run_alone(ExportedDetector(detector, labels), min_score)
         self._export = Export(folder, self._info)
 
     def caption(
@@ -76,7 +100,8 @@ class Captioner:
 
         Args:
           photo: A path, a file's bytes, a Pillow image, or uint8 RGB pixels.
-          detections: Take the place of the model's detector.
+          detections: Take the place of the model's detector. If there are none, the model describes
+            the photo in its own terms, with no mentions; without a photo the caption is empty.
           mention: Labels that the sentence must name. Each must be among the detections.
         """
         return self.caption_batch([photo], [detections], mention=mention)[0]
@@ -89,101 +114,111 @@ class Captioner:
         mention: str | Iterable[str] = (),
     ) -> list[Caption]:
         """`caption` for several images at once, which is faster. The captions are the same."""
-        if isinstance(photos, str | bytes | os.PathLike):
+        if isinstance(photos, str | bytes) or not isinstance(photos, Collection | None):
             raise DnocError("caption_batch takes a list of photos. For one, use caption.")
+        if isinstance(detections, Detections) or not isinstance(detections, Collection | None):
+            raise DnocError("caption_batch takes a list with each image's detections.")
         photos = [None] * len(detections or ()) if photos is None else photos
         detections = [None] * len(photos) if detections is None else detections
         if len(photos) != len(detections):
             raise DnocError(
                 f"There are {len(photos)} photos and {len(detections)} lists of detections."
             )
-        wanted = [mention] if isinstance(mention, str) else list(mention)
-        scenes = []
-        for photo, rows in zip(photos, detections, strict=True):
-            scenes.append(self._see(photo, None if rows is None else Detections.of(rows), wanted))
-            if fault := self._why_unmet(scenes[-1], wanted):
-                raise DnocError(fault)
-        batches = (scenes[start : start + _BATCH] for start in range(0, len(scenes), _BATCH))
-        return [caption for batch in batches for caption in self._export.describe(batch)]
+        is_list = isinstance(mention, Iterable) and not isinstance(mention, str)
+        wanted: list[Any] = list(mention) if is_list else [mention]
+        if not all(isinstance(name, str) for name in wanted):
+            raise DnocError(f"mention must be a label or a list of labels, not {mention!r}.")
+        jobs = []
+        for number, (photo, rows) in enumerate(zip(photos, detections, strict=True), 1):
+            name = f"Image {number} of the batch" if len(photos) > 1 else "The image"
+            jobs.append(
+                self._see(name, photo, None if rows is None else Detections.of(rows), wanted)
+            )
+            if jobs[-1].unmet:
+                raise DnocError(jobs[-1].unmet)
+        batches = (jobs[start : start + _BATCH] for start in range(0, len(jobs), _BATCH))
+        return [caption for batch in batches for caption in self._describe(batch)]
 
     def _see(
-        self, photo: Photo | None, given: Detections | None, wanted: Collection[str]
-    ) -> "Scene":
+        self, name: str, photo: Photo | None, given: Detections | None, wanted: Collection[str]
+    ) -> _Job:
         """Finds the objects, and marks how each is said and which must be."""
         if photo is None and given is None:
             raise DnocError("Nothing to caption: give a photo, detections or both.")
-        self._info.check(photo is not None, given is not None or bool(self._detect), wanted)
+        info, wishes = self._info, self._wishes
+        info.check(photo is not None, given is not None or bool(self._detect), wanted)
         image = None if photo is None else read_photo(photo)
         if given is None and image is not None and self._detect:
             given = self._detect(image)
-        scene = self._export.see(image, None if given is None else self._usable(given, wanted))
-        labels = scene.detections.labels
-        said = np.array([self._name(label) for label in labels], object)
-        found = scene.detections.replace(names=said, mention=self._required(labels, wanted))
-        return dataclasses.replace(scene, detections=found)
+        given = None if given is None else wishes.chosen(given, wanted)
+        # A model that has always had its detector's help cannot read a photo without it.
+        if given is None or (not given and image is not None and info.vision["detector"]):
+            scene = self._export.see(image, None)
+            found = wishes.chosen(scene.detections, wanted if given is None else ())
+        else:
+            found = (scene := self._export.see(image, given)).detections
+        grounded = given is None or bool(given)
+        scene = dataclasses.replace(
+            scene, detections=wishes.marked(found, wanted if grounded else ())
+        )
+        return _Job(
+            name, scene, wishes.why_unmet(found if given is None else given, wanted), grounded
+        )
 
-    def _usable(self, given: Detections, wanted: Collection[str]) -> Detections:
-        given = given.best()
-        kept = (np.arange(len(given)) < _MAX_DETECTIONS) | self._required(given.labels, wanted)
-        given = given.map(lambda column: column[kept])
-        if self._info.open_vocabulary:
-            return given
-        labels = [self._info.trained.get(names.label_key(label)) for label in given.labels]
-        if None in labels:
-            self._info.require_plus(f"does not know the label '{given.labels[labels.index(None)]}'")
-        return given.replace(labels=np.array(labels, object))
+    def _describe(self, jobs: Sequence[_Job]) -> list[Caption]:
+        captions = self._export.describe([job.scene for job in jobs]) if jobs else []
+        return list(map(self._finished, jobs, captions))
 
-    def _first(self, labels: Sequence[str], wanted: str) -> int | None:
-        """The first detection that `wanted` names: by label, spoken name or a label's last word."""
-        key, keys = names.label_key(wanted), [names.label_key(label) for label in labels]
-        spoken = [names.label_key(self._spoken.get(k, ("",))[0]) for k in keys]
-        ways = keys, spoken, [k.rpartition(" ")[2] for k in keys]
-        return next((options.index(key) for options in ways if key in options), None)
+    def _finished(self, job: _Job, caption: Caption) -> Caption:
+        """The caption as the caller gets it, with a warning if little stands behind it."""
+        if not (job.scene.detections or job.scene.feature.size):
+            warn(f"{job.name}: no photo was seen and no object is sure enough, so no caption.")
+            return Caption("", "")
+        if PL in caption.text and not self._info.open_vocabulary:
+            warn(
+                f"{job.name}: nothing was detected, and with an empty memory the paper's recipe "
+                f"leaves {PL} in the sentence. A DNOC+ model does not."
+            )
+        elif not job.scene.detections and self._info.open_vocabulary:
+            warn(f"{job.name}: no object is sure enough, so its caption is only a guess.")
+        caption = caption if job.grounded else dataclasses.replace(caption, mentions=())
+        return as_sentence(caption) if self._sentence else caption
 
-    def _required(self, labels: Sequence[str], wanted: Collection[str]) -> np.ndarray:
-        places = {self._first(labels, name) for name in wanted}
-        return np.array([place in places for place in range(len(labels))], bool)
 
-    def _why_unmet(self, scene: "Scene", wanted: Collection[str]) -> str:
-        labels = scene.detections.labels
-        for name in wanted:
-            if self._first(labels, name) is None:
-                found = ", ".join(dict.fromkeys(labels)) or "nothing"
-                return f"'{name}' cannot be mentioned, since it was not detected (found: {found})."
-        return ""
-
-    def _name(self, label: str) -> Sequence[str]:
-        """A label's `Name`, or empty strings where the export knows it."""
-        key = names.label_key(label)
-        if not self._info.open_vocabulary or (
-            key in self._info.trained and key not in self._spoken
-        ):
-            return ("",) * 4
-        spoken, plural = self._spoken.get(key, ("", ""))
-        return names.name_of(spoken or label, plural or None)
+def _path(value: Any, name: str) -> str | None:
+    if not isinstance(value, str | os.PathLike | None):
+        raise DnocError(f"{name} must be a path, not {type(value).__name__}.")
+    return os.fspath(value) if value else None
 
 
 def caption_samples(
     captioner: Captioner, samples: Sequence[Sample], wanted: Collection[str]
-) -> Iterator[tuple[Sample, Caption | None, bool]]:
+) -> Iterator[tuple[Caption | None, bool]]:
     """`dnoc caption`'s loop, which reads ahead and warns where `Captioner` would raise.
 
     Yields:
-      Each sample in order; its caption, or None if its photo cannot be read; and whether a
-      `wanted` object was not detected.
+      For each sample in order, its caption, or None if it cannot be read; and whether a `wanted`
+      object was not detected.
     """
-    seeing = map_ahead(lambda s: captioner._see(s.path, s.detections, wanted), samples)
-    batch = []
-    for count, (sample, seen) in enumerate(zip(samples, seeing, strict=True), 1):
+
+    def see(sample: Sample) -> _Job:
+        if sample.fault:
+            raise UnreadablePhoto(sample.fault)
+        return captioner._see(
+            sample.path or sample.file_name, sample.path, sample.detections, wanted
+        )
+
+    batch: list[_Job | None] = []
+    for count, (sample, seen) in enumerate(zip(samples, map_ahead(see, samples), strict=True), 1):
         try:
-            if fault := captioner._why_unmet(scene := seen.result(), wanted):
-                warn(f"{sample.path or sample.file_name}: {fault}")
-            batch.append((sample, scene, bool(fault)))
+            batch.append(job := seen.result())
+            if job.unmet:
+                warn(f"{job.name}: {job.unmet}")
         except UnreadablePhoto as error:
             warn(f"{error} It is skipped.")
-            yield sample, None, False
+            batch.append(None)
         # A photo's line is not kept waiting.
-        if batch and (sample.path or len(batch) == _BATCH or count == len(samples)):
-            done, scenes, unmet = zip(*batch, strict=True)
-            yield from zip(done, captioner._export.describe(scenes), unmet, strict=True)
+        if sample.path or len(batch) == _BATCH or count == len(samples):
+            captions = iter(captioner._describe(list(filter(None, batch))))
+            yield from ((next(captions), bool(j.unmet)) if j else (None, False) for j in batch)
             batch = []

@@ -1,9 +1,11 @@
 """Writes a captioner as a SavedModel that needs nothing but TensorFlow."""
 
+import json
 import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common import files
@@ -14,6 +16,7 @@ from dnoc_tf.vision.scene import Scene, Widths
 from dnoc_tf.vision.vision import Vision, VisionGraphs
 
 Outputs = Mapping[str, tf.Tensor]
+_MODEL_FILE = os.path.join("assets.extra", "model.json")
 
 
 def describe_specs(widths: Widths) -> dict[str, tf.TensorSpec]:
@@ -63,12 +66,19 @@ def _completed(given: Mapping[str, tf.Tensor], widths: Widths) -> dict[str, tf.T
     return {"feature": feature, **{k: tf.gather(v, order, batch_dims=1) for k, v in inputs.items()}}
 
 
+def _describe(model: CaptionModel, named: Mapping[str, tf.Tensor]) -> Outputs:
+    """The model's outputs. Those of an image with no photo and no detection are empty."""
+    seen = tf.reduce_any(named["labels"] != "", 1) | tf.reduce_any(named["feature"] != 0, 1)
+    return {
+        name: tf.where(tf.reshape(seen, [-1, *[1] * (x.shape.rank - 1)]), x, tf.zeros_like(x))
+        for name, x in model.describe(Scene.of(named)).items()
+    }
+
+
 def _build(model: CaptionModel, vision: Vision | None) -> tuple[tf.Module, dict[str, Any]]:
     module = tf.Module()
     module.describe = describe = tf.function(
-        lambda named: model.describe(Scene.of(named)),
-        [describe_specs(model.widths)],
-        autograph=False,
+        lambda named: _describe(model, named), [describe_specs(model.widths)], autograph=False
     )
     with_requests = {n: s for n, s in describe_specs(model.widths).items() if s.shape[-1] != 0}
     specs = {name: spec for name, spec in with_requests.items() if name not in ("names", "mention")}
@@ -102,6 +112,7 @@ def _build(model: CaptionModel, vision: Vision | None) -> tuple[tf.Module, dict[
     # Only the variables that the graphs read are saved, and no Keras object is.
     used = {v.ref(): v for graph in graphs for v in graph.get_concrete_function().variables}
     module.weights = list(used.values())
+    module.trained = {weight.path: weight.value for weight in model.trainable_weights}
     return module, {"serving_default": default, **signatures}
 
 
@@ -133,3 +144,15 @@ def write(folder: str, model: CaptionModel, vision: Vision | None, info: ExportI
     with files.atomic_folder(folder) as temporary:
         tf.saved_model.save(module, temporary, signatures, options)
         info.write(temporary)
+        files.write_text(os.path.join(temporary, _MODEL_FILE), json.dumps(model.get_config()))
+
+
+def read_model(folder: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """An export's `CaptionModel.get_config()`, and that model's weights by their Keras paths."""
+    if not files.exists(path := os.path.join(folder, _MODEL_FILE)):
+        raise DnocError(
+            f"{folder} is an export of format version 1, which cannot be trained on. "
+            "Give its run folder, or export that run again."
+        )
+    weights = tf.saved_model.load(folder).trained
+    return files.read_json(path), {name: weight.numpy() for name, weight in weights.items()}

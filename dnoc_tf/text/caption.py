@@ -37,6 +37,16 @@ class Caption:
         return self.text
 
 
+def as_sentence(caption: Caption) -> Caption:
+    """With a capital letter and a full stop. A first word such as "iPhones" keeps its own case."""
+    if not (text := caption.text):
+        return caption
+    if text.split()[0].islower() and len(text[0].title()) == 1:
+        text = text[0].title() + text[1:]
+    mentions = tuple(dataclasses.replace(m, text=text[m.start : m.end]) for m in caption.mentions)
+    return Caption(text if text[-1] in ".!?" else f"{text}.", caption.template, mentions)
+
+
 def captions_from(tensors: Mapping[str, Any]) -> list[Caption]:
     """Converts a batch of a model's named outputs."""
     outputs, captions = {name: tensor.numpy() for name, tensor in tensors.items()}, []

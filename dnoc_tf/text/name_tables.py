@@ -36,7 +36,7 @@ def endings() -> dict[str, tuple[str, str, str, str]]:
     words = (
         _inflects_words() | word_lists.MASS_NOUNS | word_lists.PAIR_NOUNS | word_lists.SUBSTANCES
     )
-    keys = {"", *string.ascii_lowercase, *_PAIRS, *_ENDINGS, *words}
+    keys = {"", *string.ascii_lowercase, *_PAIRS, *_ENDINGS, *words, *word_lists.TAKE_OES}
     keys |= {names.name_of(ending).plural for ending in _ENDINGS}
     table: dict[str, tuple[str, str, str, str]] = {}
     for key in sorted(

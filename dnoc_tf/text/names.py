@@ -48,8 +48,12 @@ def article_for(word: str) -> str:
 
 
 @functools.cache
-def name_of(label: str, plural: str | None = None) -> Name:
-    """The name for a label or a spoken name. A given `plural` makes it a noun that is counted."""
+def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Name:
+    """The name for a label or a spoken name. A given `plural` makes it a noun that is counted.
+
+    A label that looks like a plural is made singular, unless it is `as_typed` or has a capital
+    letter: "Canis latrans" and "AirPods" are whole names.
+    """
     singular = spoken(label) or label
     article = article_for(singular)
     if plural:
@@ -75,8 +79,13 @@ def name_of(label: str, plural: str | None = None) -> Name:
     lower = head.lower()
     many = _inflect().plural_noun(lower) if lower[-1:].isalpha() and len(lower) > 1 else f"{lower}s"
     if lower.endswith("s") and many == f"{lower}s":  # The label is a plural already.
-        return Name(with_head(_inflect().singular_noun(lower) or lower), singular, article)
-    return Name(singular, with_head(many), article)
+        one = with_head(_inflect().singular_noun(lower) or lower)
+        return Name(
+            singular if as_typed or singular != singular.lower() else one, singular, article
+        )
+    if many == f"{lower}es" and lower.endswith("o") and not lower.endswith(word_lists.TAKE_OES):
+        many = f"{lower}s"
+    return Name(singular, singular if lower in word_lists.HERD_NOUNS else with_head(many), article)
 
 
 def written_forms(label: str) -> dict[str, tuple[Name, bool]]:

@@ -56,6 +56,19 @@ class Vocabulary:
         labels = {label: Name(*name) for label, name in fields["labels"].items()}
         return cls(**{**fields, "labels": labels})
 
+    def extended(self, more: "Vocabulary") -> "Vocabulary":
+        """With what `more` adds after its own words and labels, and with `more`'s novel ones."""
+
+        def joined(field: str) -> list[str]:
+            return list(dict.fromkeys([*getattr(self, field), *getattr(more, field)]))
+
+        named = {label: self.labels[label] for label in self.known}
+        return Vocabulary(
+            **{field: joined(field) for field in ("words", "known", "modifiers", "after_an")},
+            labels={**self.labels, **more.labels, **named},
+            novel=more.novel,
+        )
+
     def fingerprint(self) -> str:
         """A hash of all that gives a model's weights their meaning."""
         return files.fingerprint([self.words, list(self.labels), self.known])

@@ -52,6 +52,13 @@ PAIR_NOUNS = frozenset(
 )
 """Counted in pairs."""
 
+HERD_NOUNS = frozenset("caribou eland elk grouse wildebeest".split())
+"""The same in the plural, as inflect knows of sheep and deer."""
+TAKE_OES = tuple(
+    "buffalo cargo domino echo hero mango mosquito potato tomato tornado torpedo volcano".split()
+)
+"""The other nouns in -o take only -s, where inflect would write "burritoes"."""
+
 SYNONYMS = {
     "airplane": ("plane", "jet", "airliner", "aircraft", "jetliner", "air plane", "aeroplane"),
     "backpack": ("back pack",),

@@ -97,6 +97,7 @@ def _explain(origin: str, text: str, error: Exception) -> str:
         name = match[1].rpartition(".")[2]
         known = [f"{name}.{setting}" for setting in _settings(registry.get_match(match[1]))]
         hint = did_you_mean(f"{name}.{match[2]}", known)
+        hint = " Set Training.learning_rate." if match[2] == "learning_rate" else hint
         return f"{where}: {name} has no setting '{match[2]}'.{hint}"
     return f"{where} is not valid gin ({message}). A string needs quotes: Name.setting = 'text'."
 

@@ -9,9 +9,9 @@ import numpy as np
 import orbit
 import tensorflow as tf
 
-from dnoc_tf.common.progress import say
+from dnoc_tf.common.progress import say, warn
 from dnoc_tf.evaluation import drawing, predictions
-from dnoc_tf.evaluation.scores import Scorer
+from dnoc_tf.evaluation.scores import ONE_IMAGE, Scorer
 from dnoc_tf.modeling.caption_model import CaptionModel
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.training.experiment import Training
@@ -83,7 +83,9 @@ class Evaluator(orbit.AbstractEvaluator):
         f1, score = scores["f1"]["all_forms"], selection_score(scores, settings.select_by)
 
         entry = {"epoch": step // self._steps_per_epoch, "step": step, "score": score, **scores}
-        if improved := score > self._best:
+        if len(captioned) == 1 and entry["epoch"] == 1:
+            warn(f"The validation split is too small, so the last epoch is kept. {ONE_IMAGE}")
+        if improved := score > self._best or len(captioned) == 1:
             self._run.save_best(self._model, entry)
             self._best = score
         self._run.log_epoch({**entry, "seconds": round(time.monotonic() - self._started, 1)})

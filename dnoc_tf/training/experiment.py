@@ -2,8 +2,10 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import gin
+import keras
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.modeling.caption_model import CaptionModel
@@ -32,7 +34,10 @@ class Training:
       select_by: The validation score that chooses the best epoch, one of `SELECTION_METRICS`.
         F1 alone favours early models that repeat placeholders.
       validation_images: Validates on only this many images after each epoch.
-      warm_start: A run folder whose vocabulary and best weights to start from.
+      warm_start: A run folder, an export or a preset to train on from. Its vocabulary gains the
+        new captions' words.
+      optimizer: A Keras optimiser, such as `@SGD`, in place of the built-in Adam. The schedule,
+        the clipping, the L2 term and the average stay those of these settings.
     """
 
     recipe: Callable[[Vocabulary, Widths], CaptionModel] = Dnoc
@@ -49,6 +54,7 @@ class Training:
     select_by: str = "CIDEr"
     validation_images: int | None = None
     warm_start: str | None = None
+    optimizer: Any = None
 
     def __post_init__(self) -> None:
         for name, least in (("epochs", 1), ("batch_size", 1), ("warmup_steps", 0), ("seed", 0)):
@@ -64,6 +70,15 @@ class Training:
                 raise DnocError(f"Training.{name} must be one of {', '.join(map(repr, choices))}.")
         if not callable(self.recipe):
             raise DnocError("Training.recipe must be @Dnoc, @Lrcn or @DnocPlus.")
+
+    def keras_optimizer(self, learning_rate: Any) -> keras.Optimizer | None:
+        """A new one of the kind that `optimizer` names, with brackets in gin or without."""
+        if (given := self.optimizer) is None:
+            return None
+        made = given() if callable(given) else given
+        if not isinstance(made, keras.Optimizer):
+            raise DnocError("Training.optimizer must be a Keras optimiser, such as @SGD or @AdamW.")
+        return type(made).from_config({**made.get_config(), "learning_rate": learning_rate})
 
 
 @gin.configurable

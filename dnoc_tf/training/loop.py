@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from dnoc_tf.common import devices, files, locks
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.common.progress import progress_bar, say
+from dnoc_tf.common.progress import progress_bar, say, warn
 from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.modeling.caption_model import CaptionModel
 from dnoc_tf.records import reading
@@ -23,10 +23,13 @@ from dnoc_tf.training import config, distribution
 from dnoc_tf.training.evaluator import Evaluator, scored_objects
 from dnoc_tf.training.experiment import Machine, Training
 from dnoc_tf.training.input_pipeline import TrainingData
-from dnoc_tf.training.optimizer import Optimizer
+from dnoc_tf.training.optimizer import KerasOptimizer, Optimizer
 from dnoc_tf.training.run import Run
 from dnoc_tf.training.trainer import Trainer
+from dnoc_tf.training.warm_start import WarmStart
 from dnoc_tf.vision.scene import Widths
+
+_FEW_CAPTIONS = 1000
 
 
 def train(model_dir: str, get_records: Callable[[], Records]) -> tuple[Run, Records]:
@@ -62,18 +65,26 @@ def _start_or_resume(
 ) -> Records:
     bindings = config.bindings_of(gin.config_str())
     run = Run.check_usable(model_dir, bindings)
-    earlier = Run.open(settings.warm_start) if settings.warm_start and run is None else None
+    earlier = WarmStart.open(settings.warm_start) if settings.warm_start and run is None else None
     # A model of one word tries the recipe's settings, and puts them in the operative config.
     trial = Vocabulary([*SPECIAL, "a"], {"a": Name("a", "as", "an")})
     settings.recipe(trial, Widths(1, 1, 1))
     scored_objects([])
+    settings.keras_optimizer(0.0)
 
     records = get_records()
     files.remove_leftovers(model_dir)
     if run is None:
-        if earlier and not set(records.held_out) <= set(earlier.held_out):
-            raise DnocError(f"{earlier.folder} was trained on objects that this run holds out.")
-        vocabulary = earlier.vocabulary() if earlier else training_vocabulary(records)
+        vocabulary = training_vocabulary(records)
+        if earlier:
+            vocabulary = earlier.vocabulary.extended(vocabulary)
+            earlier.check(records, model := settings.recipe(vocabulary, records.widths))
+            earlier.give_to(model)  # A trial, so that a misfit starts no run.
+        elif (captions := records.split("train").captions) < _FEW_CAPTIONS:
+            warn(
+                f"{captions:,} captions are too few to learn English from nothing. "
+                "Train the included captioner on instead: --gin_file=gin/fine_tune.gin."
+            )
         Run.start(model_dir, bindings, gin.operative_config_str(), records, vocabulary)
     elif run.records(records.folder).split("train").content != run.train_content:
         raise DnocError(
@@ -114,7 +125,8 @@ def make_trainer(
         replicated = settings.recipe(model.vocabulary, model.given_widths)
     replicated.set_weights(model.get_weights())
     named = run.named_weights(replicated) if run else {w.path: w for w in replicated.weights}
-    optimizer = Optimizer({name: w.value for name, w in named.items()}, settings, total_steps)
+    kind = KerasOptimizer if settings.optimizer else Optimizer
+    optimizer = kind({name: w.value for name, w in named.items()}, settings, total_steps)
     return Trainer(replicated, optimizer, machine.distribution.layout(), settings.seed), optimizer
 
 
@@ -129,7 +141,7 @@ def _fit(
     keras.utils.set_random_seed(settings.seed + 1)  # With 0, tf.data cannot take a tensor as seed.
     model = settings.recipe(run.vocabulary(), run.widths)
     if settings.warm_start and not tf.train.latest_checkpoint(run.path("checkpoints")):
-        Run.open(settings.warm_start).load_best(model, partly=True)
+        WarmStart.open(settings.warm_start).give_to(model)
     data = TrainingData(records, model, settings.batch_size, settings.seed)
     per_epoch = data.steps_per_epoch
     with strategy.scope():

@@ -2,17 +2,26 @@
 
 Keras's Adam does not fit: it clips each device's gradients before they are summed, its weight decay
 is decoupled, its average has no warm-up, and its unfused update is slow on a CPU.
+`KerasOptimizer` keeps all of this but Adam's own rule.
 """
 
+import inspect
 import math
 from collections.abc import Mapping, Sequence
 
+import gin
+import keras
 import tensorflow as tf
 
 from dnoc_tf.training.experiment import Training
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 _SCALE_GROWTH = 2 ** (1 / 2000)
+Gradients = Mapping[str, tf.Tensor]
+
+for _name, _kind in vars(keras.optimizers).items():
+    if isinstance(_kind, type) and "learning_rate" in inspect.signature(_kind.__init__).parameters:
+        gin.external_configurable(_kind, _name, "keras.optimizers", denylist=["learning_rate"])
 
 
 class Optimizer(tf.Module):
@@ -26,8 +35,6 @@ class Optimizer(tf.Module):
     ) -> None:
         super().__init__()
         self.weights = dict(weights)
-        self.first = {name: _like(tf.zeros_like(weight)) for name, weight in weights.items()}
-        self.second = {name: _like(tf.zeros_like(weight)) for name, weight in weights.items()}
         self.average = {name: _like(weight) for name, weight in weights.items()}
         self.step = tf.Variable(0, trainable=False, dtype=tf.int64)
         # Gradients in float16 need a scale. It halves at an overflow, whose step is skipped.
@@ -35,6 +42,11 @@ class Optimizer(tf.Module):
         self.loss_scale = _like(tf.constant(2.0**15 if self.scaled else 1.0))
         self._settings = settings
         self._total_steps = total_steps
+        self._build_rule()
+
+    def _build_rule(self) -> None:
+        self.first = {name: _like(tf.zeros_like(w)) for name, w in self.weights.items()}
+        self.second = {name: _like(tf.zeros_like(w)) for name, w in self.weights.items()}
 
     def steps_done(self) -> int:
         return int(self.step.numpy())
@@ -71,21 +83,29 @@ class Optimizer(tf.Module):
             self._update(named, norm)
             return norm
         finite = tf.math.is_finite(norm)
-        tf.cond(finite, lambda: self._update(named, norm), tf.no_op)
+        self._update_if(finite, named, norm)
         scale = self.loss_scale * tf.where(finite, _SCALE_GROWTH, 0.5)
         tf.raw_ops.AssignVariableOp(resource=self.loss_scale.handle, value=scale)
         return tf.where(finite, norm, 0.0)
 
-    def _update(self, gradients: Mapping[str, tf.Tensor], norm: tf.Tensor) -> tf.Operation:
-        count = tf.cast(self.step + 1, tf.float32)
-        rate, limit = self.learning_rate(), float(self._settings.clip_norm)
+    def _update_if(self, finite: tf.Tensor, gradients: Gradients, norm: tf.Tensor) -> None:
+        tf.cond(finite, lambda: self._update(gradients, norm), tf.no_op)
+
+    def _update(self, gradients: Gradients, norm: tf.Tensor) -> tf.Operation:
+        count, limit = tf.cast(self.step + 1, tf.float32), float(self._settings.clip_norm)
+        self._apply_rule(_clipped(gradients, norm, limit) if limit else gradients, count)
         decay = tf.minimum(float(self._settings.average_decay), (1 + count) / (10 + count))
-        if limit:
-            gradients = _clipped(gradients, norm, limit)
+        for name, average in self.average.items():
+            tf.raw_ops.ResourceApplyGradientDescent(
+                var=average.handle, alpha=1 - decay, delta=average - self.weights[name]
+            )
+        return tf.no_op()
+
+    def _apply_rule(self, gradients: Gradients, count: tf.Tensor) -> None:
+        rate = self.learning_rate()
         for name, gradient in gradients.items():
-            weight, average = self.weights[name], self.average[name]
             tf.raw_ops.ResourceApplyAdam(
-                var=weight.handle,
+                var=self.weights[name].handle,
                 m=self.first[name].handle,
                 v=self.second[name].handle,
                 beta1_power=_BETA_1**count,
@@ -96,15 +116,29 @@ class Optimizer(tf.Module):
                 epsilon=_EPSILON,
                 grad=gradient,
             )
-            tf.raw_ops.ResourceApplyGradientDescent(
-                var=average.handle, alpha=1 - decay, delta=average - weight
-            )
-        return tf.no_op()
 
 
-def _clipped(
-    gradients: Mapping[str, tf.Tensor], norm: tf.Tensor, limit: float
-) -> Mapping[str, tf.Tensor]:
+class KerasOptimizer(Optimizer):
+    """The same with the update rule of `Training.optimizer`."""
+
+    def _build_rule(self) -> None:
+        rule = self._settings.keras_optimizer(lambda: self.learning_rate())
+        assert rule is not None
+        rule.build(weights := list(self.weights.values()))
+        self.state = [variable.value for variable in rule.variables]
+        self._apply = lambda gradients: rule.apply(gradients, weights)
+
+    def _update_if(self, finite: tf.Tensor, gradients: Gradients, norm: tf.Tensor) -> None:
+        """Keras joins the replicas, which it cannot do in a branch. So an overflow counts as 0."""
+        kept = {name: tf.where(finite, gradient, 0.0) for name, gradient in gradients.items()}
+        self._update(kept, tf.where(finite, norm, 0.0))
+
+    def _apply_rule(self, gradients: Gradients, count: tf.Tensor) -> None:
+        replicas = tf.distribute.get_replica_context().num_replicas_in_sync  # Keras sums again.
+        self._apply([gradients[name] / replicas for name in self.weights])
+
+
+def _clipped(gradients: Gradients, norm: tf.Tensor, limit: float) -> Gradients:
     """A step within the limit is spared a pass over every gradient."""
     return tf.cond(
         norm <= limit,

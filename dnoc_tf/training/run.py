@@ -169,13 +169,14 @@ class Run:
             raise DnocError(f"{path} was trained with another vocabulary than this run's.")
         return about, arrays
 
-    def load_best(self, model: CaptionModel, partly: bool = False) -> None:
-        """Gives `model` the best weights. With `partly`, it may have further ones of its own."""
-        _, arrays = self.best()
-        if not arrays:
+    def best_weights(self) -> dict[str, np.ndarray]:
+        if not (arrays := self.best()[1]):
             raise DnocError(f"{self.folder} has no trained model yet. Let its first epoch finish.")
-        weights = self.named_weights(model)
-        for name in arrays if partly else {**weights, **arrays}:
+        return arrays
+
+    def load_best(self, model: CaptionModel) -> None:
+        arrays, weights = self.best_weights(), self.named_weights(model)
+        for name in {**weights, **arrays}:
             if name not in weights or np.shape(arrays.get(name, ())) != weights[name].shape:
                 raise DnocError(
                     f"The weights in {self.folder} do not fit this config's model, at {name}."

@@ -149,7 +149,10 @@ class VisionGraphs:
 
 
 def run_alone(detector: Detector, min_score: float) -> Callable[[np.ndarray], Detections]:
-    """A detector without an encoder, whose findings a captioner then takes as given ones."""
+    """A detector without an encoder, whose findings a captioner then takes as given ones.
+
+    Classes that its labels do not name are left out, with a warning if they reach `min_score`.
+    """
     backbone, known = detector.backbone, set(detector.class_names())
     for model in filter(None, (backbone, detector)):
         model.load()
@@ -160,14 +163,15 @@ def run_alone(detector: Detector, min_score: float) -> Callable[[np.ndarray], De
         return found.labels, tf.clip_by_value(found.boxes, 0.0, 1.0), found.scores
 
     @functools.cache
-    def is_named(label: str) -> bool:
-        if label not in known:
-            warn(f"The detector found {label}, which its labels do not name. It is left out.")
-        return label in known
+    def tell_of(label: str) -> None:
+        warn(f"The detector found {label}, which its labels do not name. It is left out.")
 
     def find(image: np.ndarray) -> Detections:
         labels, boxes, scores = (tensor.numpy() for tensor in detect(image))
-        found = Detections(_decoded(labels), boxes, scores).best(min_score=min_score)
-        return found.map(lambda column: column[np.array(list(map(is_named, found.labels)), bool)])
+        found = Detections(_decoded(labels), boxes, scores)
+        named = np.array([label in known for label in found.labels], bool)
+        for label in found.labels[~named & (scores >= min_score)]:
+            tell_of(label)
+        return found.map(lambda column: column[named])
 
     return find

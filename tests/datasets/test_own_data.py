@@ -1,8 +1,13 @@
+import json
+
 import pytest
 
 from dnoc_tf import DnocError
 from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.datasets.own_data import OwnData
+from dnoc_tf.records.source import Source
+from dnoc_tf.vision.shapes import ColourEncoder, ShapeDetector
+from dnoc_tf.vision.vision import Vision
 
 
 def val_names(folder, count, **options):
@@ -31,6 +36,46 @@ def test_a_photo_is_found_in_a_subfolder_unless_two_fit(tmp_path):
     (tmp_path / "b/dog.jpg").touch()
     with pytest.raises(DnocError, match="could be"):
         OwnData().read(str(tmp_path))
+
+
+def read(folder, contents):
+    for name, text in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    splits = OwnData().read(str(folder))
+    return {s.file_name: (split, s.captions) for split in splits for s in splits[split]}
+
+
+def test_a_txt_beside_each_photo_holds_its_captions(tmp_path, capsys):
+    photos = dict.fromkeys(["a/1.jpg", "b/1.png", "bare.jpg"], "")
+    found = read(tmp_path, {**photos, "a/1.txt": "A dog.\n\nA pup.", "b/1.png.txt": "A cat."})
+    assert {name: captions for name, (_, captions) in found.items()} == {
+        "a/1.jpg": ("A dog.", "A pup."),
+        "b/1.png": ("A cat.",),
+    }
+    assert "such as bare.jpg" in capsys.readouterr().err
+    with pytest.raises(DnocError, match="YOLO's boxes"):
+        read(tmp_path, {"bare.txt": "0 0.5 0.5 1e-05 0.2"})
+
+
+def test_a_hugging_face_image_folder_keeps_its_splits_and_its_namesakes_apart(tmp_path):
+    contents = {}
+    for split in ("train", "validation"):
+        row = {"file_name": "0.jpg", "text": f"of {split}"}
+        contents |= {f"{split}/0.jpg": "", f"{split}/metadata.jsonl": json.dumps(row)}
+    assert read(tmp_path, contents) == {
+        "train/0.jpg": ("train", ("of train",)),
+        "validation/0.jpg": ("val", ("of validation",)),
+    }
+
+
+def test_an_entry_without_a_photo_is_named_and_takes_no_namesakes(tmp_path, capsys):
+    rows = [f"{name}#0\tA dog" for name in ("a/1.jpg", "a/2.jpg", "a/3.jpg", "gone/1.jpg.1")]
+    read(tmp_path, {"captions.txt": "\n".join(rows), **{f"a/{n}.jpg": "" for n in "123"}})
+    source = Source(OwnData(), Vision(ColourEncoder(), ShapeDetector()))
+    plan = source.plan(str(tmp_path), f"{tmp_path}/records")
+    assert sum(len(shard.samples) for shard in plan.shards) == 3
+    assert "1 of 4 photos do not exist" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,16 @@
 import json
+import os
+import shutil
 
 import pytest
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.meteor import meteor
 from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
+from dnoc_tf.evaluation import java as runner
 from dnoc_tf.evaluation.scores import CAPTION_METRICS, Scorer
 from tests.commands import dnoc, refusal
 
@@ -61,6 +65,18 @@ def test_scores_are_pycocoevalcaps_despite_line_breaks_bars_and_a_german_locale(
     scores, _ = evaluate(tmp_path, captions, env=german)
     assert [scores[name] for name in CAPTION_METRICS] == pytest.approx(published)
     assert scores["f1"]["dcc"] == {"zebra": 100, "bus": 100, "average": 100, "pooled": 100}
+
+
+def test_meteor_runs_from_a_folder_with_a_space_and_an_accent(published, tmp_path, monkeypatch):
+    moved = shutil.copytree(os.path.dirname(meteor.__file__), tmp_path / "my envs/été")
+    monkeypatch.setattr(meteor, "__file__", f"{moved}/meteor.py")
+    runner._meteor.cache_clear()
+    assert Scorer(CAPTIONS, REFERENCES, []).scores()["METEOR"] == pytest.approx(published[0])
+
+
+def test_the_cider_of_one_image_comes_with_a_note(tmp_path):
+    scores, said = evaluate(tmp_path, CAPTIONS[:1], env={"PATH": ""})
+    assert scores["CIDEr"] == 0 and "for a single image it is always 0" in said
 
 
 def test_without_java_the_rest_is_given_and_the_remedy_named(tmp_path):

@@ -102,3 +102,17 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path_factory, n
     content = FORMATS[name].encode()
     with contextlib.suppress(DnocError):
         assert read(tmp_path_factory.getbasetemp() / name, content[:at] + put + content[at + cut :])
+
+
+@pytest.mark.parametrize(
+    "cell, expected",
+    [
+        ('["A caf\\u00e9.", "It\'s open."]', ("A café.", "It's open.")),
+        ("""['A café.', "It's open."]""", ("A café.", "It's open.")),
+        ("""['A café.'\n "It's open."]""", ("A café.", "It's open.")),
+        ("[blurred] A café [sic]", ("[blurred] A café [sic]",)),
+    ],
+)
+def test_a_list_in_a_cell_is_several_captions(cell, expected, tmp_path):
+    text = TABLES["commas"]([("file", "raw"), ("a.jpg", cell)])
+    assert read(tmp_path / "c.csv", text) == {"a.jpg": expected}

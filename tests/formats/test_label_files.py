@@ -38,10 +38,11 @@ def test_a_table_gives_spoken_names_and_plurals(tmp_path):
 
 def test_where_a_plain_list_starts_is_said_when_it_cannot_be_told(tmp_path, capsys):
     labels = read(tmp_path / "l.txt", b"cat\ndog\nyak\n")
-    assert (labels.for_ids({0, 1}, 1)[1], labels.for_ids({1, 3}, 0)[1]) == ("dog", "cat")
+    options = [labels.counted_from(1), labels.counted_from(0)]
+    assert (labels.choose({0, 1}, options)[1], labels.choose({1, 3}, options)[1]) == ("dog", "cat")
     assert not capsys.readouterr().err
-    assert labels.for_ids({1}, 1)[1] == "cat"
-    assert "'cat' is taken as class 1" in capsys.readouterr().err
+    assert labels.choose({1}, options)[1] == "cat"
+    assert "'cat' is taken as class 1, which could also be 'dog'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -50,8 +51,14 @@ def test_where_a_plain_list_starts_is_said_when_it_cannot_be_told(tmp_path, caps
         (b"", "no classes"),
         (b"item { name: 'a' ", "whole label map"),
         (b"1 a\n1 b", "both 'a' and 'b'"),
+        (b"label,name\n", "no classes"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b"item { " * 100_000, "nested too deeply"),
+        (b"names:\n" + b" -" * 5000 + b" a", "nested too deeply"),
+        (b"a: &a [x, x]\nnames: [*a, *a]", "must be text"),
     ],
+    ids=range(8),
 )
 def test_a_fault_is_named(content, cause, tmp_path):
     with pytest.raises(DnocError, match=cause):
-        read(tmp_path / "labels", content)
+        read(tmp_path / "labels.yaml" if b":" in content else tmp_path / "labels", content)

@@ -1,11 +1,15 @@
+import contextlib
 import io
 import os
+import pathlib
 import struct
 import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
 
 from dnoc_tf.formats import photos
 
@@ -17,15 +21,23 @@ def saved(image, kind, **options):
     return content.getvalue()
 
 
-def sideways():
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    return saved(Image.fromarray(np.rot90(GREY)), "JPEG", exif=exif)
+def sideways(kind="JPEG", *other_tags):
+    """A tag is its number, its type and four bytes of value."""
+    tags = sorted([(0x0112, 3, b"\6\0\0\0"), *other_tags])
+    entries = b"".join(struct.pack("<HHI", tag, kind, 1) + value for tag, kind, value in tags)
+    exif = b"Exif\0\0II*\0\x08\0\0\0" + struct.pack("<H", len(tags)) + entries + bytes(4)
+    return saved(Image.fromarray(np.rot90(GREY)), kind, exif=exif)
 
 
 KINDS = {
     "greyscale": saved(Image.fromarray(GREY), "JPEG"),
     "EXIF rotation": sideways(),
+    "EXIF with a wrongly typed tag": sideways("JPEG", (0x011A, 2, b"x\0\0\0")),
+    "rotated TIFF": sideways("TIFF"),
+    "float TIFF": saved(Image.fromarray(GREY.astype(np.float32) / 255), "TIFF"),
+    "float TIFF to 255": saved(Image.fromarray(GREY.astype(np.float32)), "TIFF"),
+    "12 bits in 16": saved(Image.fromarray(GREY.astype(np.uint16) * 16), "TIFF"),
+    "8 bits in 32": saved(Image.fromarray(GREY.astype(np.int32)), "TIFF"),
     "CMYK": saved(Image.fromarray(GREY).convert("CMYK"), "JPEG"),
     "alpha": saved(Image.fromarray(np.dstack([0 * GREY] * 3 + [255 - GREY])), "PNG"),
     "16-bit": saved(Image.fromarray(GREY.astype(np.uint16) * 257), "PNG"),
@@ -40,6 +52,28 @@ def test_every_kind_of_photo_gives_the_same_upright_rgb_whatever_its_name(kind, 
     (path := tmp_path / "été 1.JPG").write_bytes(KINDS[kind])
     np.testing.assert_allclose(photos.read_photo(str(path)), np.dstack([GREY] * 3), atol=2)
     assert photos.photo_size(str(path)) == (32, 16)
+
+
+def test_an_iphones_heic_is_read_upright():
+    """The file is `GREY` enlarged four times, stored sideways with a rotation."""
+    path = str(pathlib.Path(__file__).with_name("sideways.heic"))
+    np.testing.assert_allclose(photos.read_photo(path)[2::4, 2::4, 1], GREY, atol=4)
+    assert photos.photo_size(path) == (128, 64)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_turned_as_pillow_turns_it(orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    content = saved(Image.fromarray(np.arange(6, dtype=np.uint8).reshape(2, 3)), "PNG", exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
+    np.testing.assert_array_equal(photos.read_photo(content)[..., 0], expected)
+
+
+@given(st.sampled_from(list(KINDS)), st.integers(0, 400), st.binary(min_size=1, max_size=4))
+def test_a_damaged_photo_is_read_or_named(kind, at, put):
+    with contextlib.suppress(photos.UnreadablePhoto):
+        content = KINDS[kind][:at] + put + KINDS[kind][at + len(put) :]
+        assert photos.read_photo(content).shape[2] == 3
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2000, 100), (8660, 5774)])
@@ -77,10 +111,12 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
 
 
 def test_photos_are_found_in_nested_folders_but_not_hidden_ones(tmp_path):
-    for name in ("a b/é.JPEG", "b.png", "._b.png", ".git/c.png", "notes.txt"):
+    for name in ("a b/é.JPEG", "b.png", "c.CR3", "._b.png", ".git/c.png", "notes.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
+    (tmp_path / "a b/loop").symlink_to(tmp_path)
     assert list(photos.find_photos(str(tmp_path))) == [
         f"{tmp_path}/a b/é.JPEG",
         f"{tmp_path}/b.png",
+        f"{tmp_path}/c.CR3",
     ]

@@ -3,15 +3,19 @@
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 
-from dnoc_tf import Captioner, Detection
+from dnoc_tf import Caption, Captioner, Detection, DnocError
 from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, HeldOut
 from dnoc_tf.evaluation.faults import grammar_faults
+from dnoc_tf.formats.coco_classes import COCO_CLASSES
 from dnoc_tf.serving import presets
+from dnoc_tf.training.warm_start import WarmStart
 from tests.commands import ROOT, dnoc
 
+RELEASE_1_0_0 = "b4fa1e283f13c5d20cc354a52aedc60611826cdf"
 LEFT, RIGHT, WHOLE = (0.1, 0.3, 0.5, 0.8), (0.5, 0.3, 0.9, 0.8), (0.1, 0.1, 0.9, 0.9)
 
 
@@ -41,9 +45,53 @@ def test_a_faint_object_is_named_only_when_required(captioner):
     assert "yo-yo" in captioner.caption(detections=found, mention="yo-yo").text
 
 
-def test_without_detections_it_still_writes_a_sentence(captioner):
-    text = captioner.caption(detections=[]).text
-    assert len(text.split()) >= 3 and not grammar_faults(text)
+def test_nothing_seen_gives_an_empty_caption_and_a_warning(captioner, capsys):
+    for found in ([], [Detection("yak", WHOLE, 0.01)]):
+        assert captioner.caption(detections=found) == Caption("", "")
+        assert "no object is sure enough" in capsys.readouterr().err
+    assert "a yak" in captioner.caption(detections=found, mention="yak").text
+    assert "a yak" in Captioner(min_score=0).caption(detections=found).text
+
+
+@pytest.mark.parametrize("scores", [[0.9] * 5, [0.95, 0.7, 0.65, 0.6, 0.55], [0.9, 0.6]])
+@pytest.mark.parametrize("side", [0.1, 0.3, 0.6])
+def test_several_of_a_new_kind_are_never_one(scores, side, captioner):
+    found = [
+        Detection("otter", (0.1 * n, 0.3, 0.1 * n + side, 0.3 + side), score)
+        for n, score in enumerate(scores)
+    ]
+    (mention,) = captioner.caption(detections=found).mentions
+    assert (mention.text, mention.count) == ("otters", len(scores))
+
+
+@pytest.mark.parametrize(
+    "labels, label, said",
+    [
+        ({"sku_7": "series"}, "sku_7", "A series"),
+        ({"sku_7": "canis latrans"}, "sku_7", "A canis latrans"),
+        ({"sku_7": ("octopus", "octopodes")}, "sku_7", "An octopus"),
+        ({1: "Dr. Martens"}, "1", "A Dr. Martens"),
+        (["yak", "AirPods"], "1", "An AirPods"),
+        ([{"LabelName": "/m/0633h", "DisplayName": "Polar bear"}], "/m/0633h", "A polar bear"),
+    ],
+)
+def test_labels_may_be_a_dict_or_a_list_and_names_stay_whole(labels, label, said):
+    caption = Captioner(labels=labels, sentence=True).caption(detections=[Detection(label, WHOLE)])
+    assert caption.text.startswith(f"{said} ") and caption.text.endswith(".")
+
+
+def test_the_export_of_1_0_0_still_opens_and_says_the_same(captioner, tmp_path):
+    command = ["git", "archive", RELEASE_1_0_0, "dnoc_tf/bundled"]
+    if (stored := subprocess.run(command, cwd=ROOT, capture_output=True)).returncode:
+        pytest.skip("needs the git history")
+    subprocess.run(["tar", "x"], input=stored.stdout, cwd=tmp_path, check=True)
+    labels = ["wug", *COCO_CLASSES.values()]
+    found = [[Detection("person", LEFT), Detection(label, RIGHT, 0.9)] for label in labels]
+    old = Captioner(tmp_path / "dnoc_tf/bundled")
+    assert old.caption_batch(None, found) == captioner.caption_batch(None, found)
+    assert old.caption(detections=[]).text == ""
+    with pytest.raises(DnocError, match="format version 1, which cannot be trained on"):
+        WarmStart.open(f"{tmp_path}/dnoc_tf/bundled")
 
 
 def test_a_held_out_label_is_treated_as_a_made_up_one_is(captioner):

@@ -41,6 +41,11 @@ def test_a_mention_says_where_it_stands_and_which_box_it_came_from(captioner):
         ({"photo": np.zeros((4, 4, 3))}, "must be uint8"),
         ({"detections": [Detection("cup", (10, 20, 30, 40))]}, "as fractions"),
         ({"detections": [Detection("cup", LEFT, 90)]}, "from 0 to 1"),
+        ({"photo": 42}, "must be a path, bytes"),
+        ({"detections": 42}, "must be a list"),
+        ({"detections": [Detection("cup", "left")]}, "must be numbers"),
+        ({"detections": [Detection("cup", LEFT, None)]}, "from 0 to 1"),
+        ({"detections": [], "mention": 3}, "must be a label"),
         ({"detections": [Detection("", LEFT)]}, "is not a name"),
         ({"detections": [("cup", LEFT)]}, "must be dnoc_tf.Detection"),
         (
@@ -52,6 +57,27 @@ def test_a_mention_says_where_it_stands_and_which_box_it_came_from(captioner):
 def test_unusable_input_is_named(arguments, cause, captioner):
     with pytest.raises(DnocError, match=cause):
         captioner.caption(**arguments)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"labels": 3}, {"labels": [["a"]]}, {"model": 3}, {"detector": []}, {"min_score": "a"}],
+)
+def test_an_option_of_the_wrong_type_is_named(options):
+    with pytest.raises(DnocError, match="must be"):
+        Captioner(**options)
+
+
+def test_a_photo_without_detections_is_described_and_has_no_mentions(captioner, demo):
+    photos = [demo / f"scenes/val/0-0000{number}.png" for number in (1, 2, 3)]
+    own, bare = captioner.caption_batch(photos), captioner.caption_batch(photos, [[]] * 3)
+    assert [c.text for c in bare] == [c.text for c in own] and len(set(own)) > 1
+    assert all(c.mentions for c in own) and not any(c.mentions for c in bare)
+
+
+def test_a_placeholder_that_the_papers_recipe_leaves_is_explained(dnoc_export, capsys):
+    assert "<PL>" in Captioner(dnoc_export).caption(Image.new("RGB", (64, 64), "white")).text
+    assert "with an empty memory" in capsys.readouterr().err
 
 
 def test_the_papers_recipe_says_what_only_dnoc_plus_can_do(dnoc_export, demo):

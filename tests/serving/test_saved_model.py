@@ -103,3 +103,12 @@ def test_an_export_without_vision_rebuilds_it_from_its_config(dnoc_run, tmp_path
     dnoc("export", f"--model_dir={dnoc_run}", f"--export_dir={tmp_path}", "--novision")
     samples, captions = of_checkpoint(dnoc_run)
     assert Captioner(tmp_path).caption_batch([s.path for s in samples]) == list(captions)
+
+
+def test_a_signature_gives_an_empty_caption_where_nothing_was_seen(plus_export):
+    model = tf.saved_model.load(str(plus_export))
+    found = model.signatures["from_detections"](
+        labels=[[""], ["circle"]], boxes=[[[0.0, 0, 1, 1]]] * 2, scores=[[1.0]] * 2
+    )
+    empty, full = found["caption"].numpy()
+    assert empty == b"" and b"circle" in full

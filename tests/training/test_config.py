@@ -40,6 +40,7 @@ def test_mini_paper_changes_only_data_vision_width_and_what_its_results_page_exp
         (["gin/demo.gin"], "Training.recipe = @DnocPluss", "Did you mean 'DnocPlus'"),
         (["gin/demo.gin"], "Training.select_by = CIDEr", "A string needs quotes"),
         (["gin/demo.gin"], "Training.epochs = 0", "whole number from 1"),
+        (["gin/demo.gin"], "SGD.learning_rate = 1", "Set Training.learning_rate"),
         (["gin/mini-paper.gin"], "", "Did you mean 'gin/mini_paper.gin'"),
     ],
 )

@@ -42,6 +42,18 @@ def test_two_devices_learn_what_one_does(demo, alone, tmp_path):
     assert_close(checkpoint(tmp_path), alone)
 
 
+def test_a_keras_optimiser_learns_the_same_on_two_devices_and_after_a_kill(demo, tmp_path):
+    sgd = params("Training.optimizer = @SGD", "SGD.momentum = 0.9", "Training.learning_rate = 0.1")
+    dnoc(*train(demo, tmp_path / "one", *sgd))
+    mirrored = params("Machine.distribution = @Mirrored()", "Mirrored.devices = ['CPU:0', 'CPU:1']")
+    command = train(demo, tmp_path / "two", *sgd, *mirrored)
+    first = Running(*command, before=two_cpus)
+    first.wait_until((tmp_path / "two/checkpoints/checkpoint").exists)
+    first.stop(signal.SIGKILL)
+    assert "Resuming at step" in dnoc(*command, before=two_cpus).err
+    assert_close(checkpoint(tmp_path / "two"), checkpoint(tmp_path / "one"))
+
+
 def forbid_writing():
     """Stands in for a worker that has no write access to the run folder."""
     import tensorflow as tf

@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 import tensorflow as tf
 
+from dnoc_tf.training.config import configure
 from dnoc_tf.training.experiment import Training
-from dnoc_tf.training.optimizer import Optimizer
+from dnoc_tf.training.optimizer import KerasOptimizer, Optimizer
 
 
 def test_it_is_adam_with_an_l2_term_on_kernels_a_global_clip_and_a_warmed_up_average():
@@ -26,3 +28,24 @@ def test_an_overflow_in_float16_skips_the_step_and_halves_the_scale():
     optimizer = Optimizer({"a/bias": weight}, Training(precision="mixed_float16"), 10)
     optimizer.apply([tf.constant([np.inf])])
     assert (float(weight[0]), float(optimizer.loss_scale)) == (1, 2**14)
+
+
+@pytest.mark.parametrize("kind", ["@SGD", "@keras.optimizers.SGD()"])
+def test_gin_binds_a_keras_optimiser_under_the_same_schedule_and_clip(kind):
+    bindings = f"Training.optimizer = {kind}", "SGD.momentum = 0.5", "Training.warmup_steps = 1"
+    configure(["gin/paper.gin"], [*bindings, "Training.learning_rate = 0.2"])
+    optimizer = KerasOptimizer({"a/bias": (weight := tf.Variable([1.0]))}, Training(), 10)
+    for gradient in (50.0, 1.0):
+        optimizer.apply([tf.constant([gradient])])
+        optimizer.step.assign_add(1)
+    assert float(weight[0]) == pytest.approx(1 - 0.1 * 5 - (0.5 * 0.1 * 5 + 0.2 * 1))
+
+
+@pytest.mark.parametrize("name", "Adafactor AdamW Adamax Ftrl Lamb Lion Nadam RMSprop".split())
+def test_each_moves_downhill_and_survives_an_overflow(name):
+    bindings = f"Training.optimizer = @{name}", "Training.precision = 'mixed_float16'"
+    configure(["gin/paper.gin"], bindings)
+    optimizer = KerasOptimizer({"a/bias": (weight := tf.Variable([1.0]))}, Training(), 10)
+    for gradient in (2.0**15, np.inf):
+        optimizer.apply([tf.constant([gradient])])
+    assert -1 < float(weight[0]) < 1

@@ -26,6 +26,7 @@ class _Context(NamedTuple):
     counts: tf.Tensor  # [B, S]
     readable: tf.Tensor  # [B, S]
     countable: tf.Tensor  # [B, S]
+    several: tf.Tensor  # [B, S], the slots that may not be said in the singular
     required: tf.Tensor  # [B, S]
     needs_person: tf.Tensor  # [B]
 
@@ -76,6 +77,7 @@ class BeamDescriber:
             slots.counts,
             inputs.readable,
             countable=inputs.units == 0,
+            several=grammar.only_plural(slots),
             required=slots.mention & ~person,
             needs_person=tf.reduce_any(slots.mention & person, 1),
         )
@@ -108,7 +110,8 @@ def _step(
 
     used = tf.reduce_any(slots[..., None] == tf.range(reads.shape[-1]), 2)
     free = context.readable[:, None] & ~used
-    agreeing = grammar.placeholder_choices(time, tokens, context.counts, context.countable)
+    singular, plural = grammar.placeholder_choices(time, tokens, context.counts, context.countable)
+    agreeing = singular & ~context.several[:, None], plural
     slot_scores = [
         tf.where(free & agrees, word_scores[..., placeholder, None] + reads, IMPOSSIBLE)
         for placeholder, agrees in zip((PL_ID, PL_PLURAL_ID), agreeing, strict=True)

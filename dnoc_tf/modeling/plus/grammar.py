@@ -9,12 +9,14 @@ from collections.abc import Collection
 import numpy as np
 import tensorflow as tf
 
+from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.plus.naming import ARTICLE, PLURAL, SINGULAR, UNIT
+from dnoc_tf.modeling.plus.naming import ARTICLE, PLURAL, SINGULAR, UNIT, is_foreign
 from dnoc_tf.text import word_lists
 from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, PL_PLURAL_ID, SPECIAL, Vocabulary
 
 _MIN_WORDS = 3
+_SEVERAL_OF_THE_MAIN, _SEVERAL = 2, 3
 
 
 class Grammar:
@@ -65,6 +67,15 @@ class Grammar:
         """[B, tokens]: rules out special tokens, and numerals that no slot's count, [B, S], has."""
         some_has = tf.reduce_any(counts[:, :, None] == tf.range(11), 1) | (tf.range(11) < 2)
         return tf.where(tf.gather(some_has, self._quantity, axis=1) & ~self._never, 0.0, IMPOSSIBLE)
+
+    def only_plural(self, slots: Detections) -> tf.Tensor:
+        """Which slots, [B, S], are too many for a singular.
+
+        A model has learned from captions when its own detector's classes are worth counting. Of a
+        foreign label it cannot know, and would call five "an elk".
+        """
+        least = [_SEVERAL_OF_THE_MAIN, *[_SEVERAL] * (slots.counts.shape[1] - 1)]
+        return is_foreign(slots.labels, self._vocabulary) & (slots.counts >= least)
 
     def placeholder_choices(
         self, time: tf.Tensor, tokens: tf.Tensor, counts: tf.Tensor, countable: tf.Tensor

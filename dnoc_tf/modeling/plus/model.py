@@ -130,7 +130,8 @@ class DnocPlus(CaptionModel):
 
     def slots(self, scene: Scene) -> tuple[Inputs, Detections]:
         """Groups named detections by label. Returns the network's view of the slots too."""
-        slots, geometry = group_by_label(scene.detections, self.max_slots, self.min_score)
+        foreign = naming.is_foreign(scene.detections.labels, self.vocabulary)
+        slots, geometry = group_by_label(scene.detections, self.max_slots, self.min_score, foreign)
         keys = naming.label_keys(slots.labels)
         known = index_in(keys, [names.label_key(label) for label in self.vocabulary.known])
         classes = tf.where(known >= 0, FIRST_KNOWN + known, UNKNOWN)

@@ -36,6 +36,11 @@ def trained_names(labels: tf.Tensor, vocabulary: Vocabulary) -> tf.Tensor:
     return _look_up(label_keys(labels), table)
 
 
+def is_foreign(labels: tf.Tensor, vocabulary: Vocabulary) -> tf.Tensor:
+    """Which labels the detector of training does not have. Held-out ones are not among them."""
+    return index_in(label_keys(labels), list(map(names.label_key, vocabulary.labels))) < 0
+
+
 def names_of(labels: tf.Tensor, vocabulary: Vocabulary, given: tf.Tensor | None) -> tf.Tensor:
     """Each label's `Name`: the `given` one, or else that of training, or else by the tables."""
     name = trained_names(labels, vocabulary)
@@ -59,4 +64,5 @@ def _by_tables(labels: tf.Tensor) -> tf.Tensor:
     kept = tf.strings.length(lead) - tf.strings.length(cut)
     stem = tf.strings.substr(lead, tf.zeros_like(kept), kept)
     article = _longest(text + " ", name_tables.beginnings(), "^({}).*")[:, 0]
-    return tf.stack([stem + one + rest, stem + many + rest, article, unit], -1)
+    singular = tf.where(text == label_keys(text), stem + one + rest, text)  # Capitals stay whole.
+    return tf.stack([singular, stem + many + rest, article, unit], -1)

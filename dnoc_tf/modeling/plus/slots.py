@@ -9,11 +9,14 @@ from dnoc_tf.modeling.plus.naming import label_keys
 GEOMETRY_WIDTH = 25
 
 
-def group_by_label(found: Detections, size: int, min_score: float) -> tuple[Detections, tf.Tensor]:
+def group_by_label(
+    found: Detections, size: int, min_score: float, foreign: tf.Tensor
+) -> tuple[Detections, tf.Tensor]:
     """Groups a batch's detections into `size` slots, most prominent first.
 
     Scores are taken relative to the image's best, since detectors are calibrated differently.
-    Detections below `min_score` on that scale are ignored, unless they must be mentioned.
+    Detections below `min_score` on that scale are ignored, unless they must be mentioned. Where
+    labels are `foreign`, [B, D], nothing more is known of their scores, so all the others count.
 
     Returns:
       The most prominent detection of each class, with its class's `counts` and `mention`; and
@@ -34,7 +37,7 @@ def group_by_label(found: Detections, size: int, min_score: float) -> tuple[Dete
 
     # An object counts if it is nearly as sure as the best of its class, or sure in itself.
     best = tf.reduce_max(over_class(scores, same), 2)
-    counted = real & (scores >= tf.minimum(0.8, 0.85 * best))
+    counted = real & ((scores >= tf.minimum(0.8, 0.85 * best)) | _at_least(foreign, size))
     sides = tf.nn.relu(boxes[..., 2:] - boxes[..., :2])
     areas = sides[..., 0] * sides[..., 1]
     prominence = tf.where(counted, 1 + scores**4 * areas**0.25, 0.0)

@@ -77,7 +77,7 @@ def test_the_graphs_tables_name_labels_as_inflect_does():
     labels = """axolotl robot_vacuum hour_glass unicorn ewe MRI_scanner USB_cable box berry knife
         wolf goose sheep goldfish fireman tomato luggage scissors bottle_of_wine Löffel
         x-ray grapes cactus potato piano woodlouse child ox
-        Christmas_Berry 8_ball eulogy R2""".split()
+        Christmas_Berry 8_ball eulogy R2 Canis_latrans AirPods LEGO burrito elk mango""".split()
     found = names_of(tf.constant(labels), VOCABULARY, None)
     expected = [list(names.name_of(label)) for label in labels]
     assert [[field.decode() for field in name] for name in found.numpy()] == expected

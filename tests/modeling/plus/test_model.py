@@ -18,7 +18,7 @@ def model():
 
 
 def grouped(scene, size=3):
-    return group_by_label(scene.detections, size, 0.5)
+    return group_by_label(scene.detections, size, 0.5, scene.detections.labels == "elk")
 
 
 def test_each_class_takes_one_slot_with_its_count():

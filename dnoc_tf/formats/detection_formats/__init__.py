@@ -1,0 +1,1 @@
+"""One reader for each format of detections. `reading.read` tells them apart."""

@@ -1,0 +1,90 @@
+"""CSV and TSV: a row for each object, with its box or without."""
+
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.formats import coco, text_files
+from dnoc_tf.formats.box_conventions import Convention
+from dnoc_tf.formats.detection_formats.parsed import Parsed, class_numbers, row, with_rows
+from dnoc_tf.formats.detections import WHOLE_PHOTO, Detection
+from dnoc_tf.formats.label_files import Labels, Numbering
+from dnoc_tf.formats.sample import ImageId, Sample
+from dnoc_tf.formats.text_files import number
+
+_COLUMNS = {
+    "file": "filename file imagepath path image imagename photo",
+    "id": "imageid",
+    "label": "label classname labelname categoryname name class category object classid categoryid",
+    "score": "score confidence conf probability",
+    "left": "xmin x1 left x",
+    "top": "ymin y1 top y",
+    "right": "xmax x2 right",
+    "bottom": "ymax y2 bottom",
+    "cx": "cx xcenter xcentre centerx",
+    "cy": "cy ycenter ycentre centery",
+    "w": "w width",
+    "h": "h height",
+    "image_w": "imagewidth imgwidth",
+    "image_h": "imageheight imgheight",
+    "other_box": "bbox box boundingbox x0 bboxx bboxxmin bboxleft bbleft boxx",
+}
+_LAYOUTS = {
+    "corners": ("left", "top", "right", "bottom"),
+    "centre": ("cx", "cy", "w", "h"),
+    "size": ("left", "top", "w", "h"),
+}
+_PLACES = {"left", "top", "right", "bottom", "cx", "cy", "other_box"}
+
+
+def read(text: str, path: str, labels: Labels | None) -> Parsed | None:
+    """None if the text is no such table."""
+    for layout, roles in _LAYOUTS.items():
+        if (rows := text_files.parse_table(text, path, _COLUMNS, ["label", *roles])) is not None:
+            return _parsed(rows, layout, labels)
+    for image in ("file", "id"):
+        if (rows := text_files.parse_table(text, path, _COLUMNS, ["label", image])) is not None:
+            if rows and _PLACES & set(rows[0].cells):
+                return None  # It has boxes, in columns that are not understood.
+            whole = dict(zip(_LAYOUTS["corners"], map(str, WHOLE_PHOTO), strict=True))
+            for _, cells in rows:
+                cells.update(whole if cells["label"] else dict.fromkeys(whole, ""))
+            return _parsed(rows, "corners", labels)
+    return None
+
+
+def _parsed(table: list[text_files.Row], layout: str, labels: Labels | None) -> Parsed:
+    rows: dict[tuple[ImageId, str], list[Detection]] = {}
+    sizes = {}
+    # Beside corners, "width" and "height" are the image's, as in the Object Detection API's CSV.
+    sides = ("w", "h") if layout == "corners" else ("", "")
+    scored = any(cells.get("score") for _, cells in table)
+    for where, cells in table:
+        key = coco.image_id(cells.get("id", "")), cells.get("file", "").replace("\\", "/")
+        if key == ("", ""):
+            raise DnocError(f"{where} has no file_name or image_id.")
+        found = rows.setdefault(key, [])
+        box = [cells[role] for role in _LAYOUTS[layout]]
+        if not (cells["label"] or any(box)):
+            continue  # An image with nothing in it.
+        if scored and not cells["score"]:
+            raise DnocError(f"{where} has no score, and other rows have one.")
+        found.append(row(where, cells["label"], box, cells.get("score")))
+        if found[-1].box == WHOLE_PHOTO and "image_w" not in cells:
+            continue  # In a catalogue, a width may be the product's.
+        width, height = (
+            number(cells.get(role) or cells.get(other) or 0, where)
+            for role, other in zip(("image_w", "image_h"), sides, strict=True)
+        )
+        left, top, right, bottom = found[-1].box
+        if "image_w" in cells or max(abs(right - left - width), abs(bottom - top - height)) > 1:
+            sizes[key] = round(width), round(height)
+    images = [with_rows(Sample(*key, size=sizes.get(key, (0, 0))), rows[key]) for key in rows]
+    pixels = any(max(found.box) > 2 for each in rows.values() for found in each)
+    return Parsed(images, Convention(layout, pixels), _names(images, labels) if labels else {})
+
+
+def _names(images: list[Sample], labels: Labels) -> Numbering:
+    """A table may come from any detector, so COCO's classes may be counted in either way."""
+    if labels.listed:
+        options = [labels.counted_from(0), labels.counted_from(1)]
+    else:
+        options = [labels.by_id, *([labels.counted_from(0)] if labels.is_coco else [])]
+    return labels.choose(class_numbers(images), options)

@@ -1,0 +1,91 @@
+"""Training on from a run, an export or a preset, with the words and labels that new data adds."""
+
+import dataclasses
+import json
+import os
+from typing import Any
+
+import numpy as np
+
+from dnoc_tf.common import files, migrations
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.modeling.caption_model import CaptionModel
+from dnoc_tf.modeling.plus.slot_encoder import FIRST_KNOWN, UNKNOWN
+from dnoc_tf.records.manifest import Records
+from dnoc_tf.serving import presets, saved_model
+from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
+from dnoc_tf.text.vocabulary import UNK_ID, Vocabulary
+from dnoc_tf.training.run import Run
+
+_WORD_AXES = {"words/embeddings": 0, "output/kernel": 1, "output/bias": 0, "sequence_model/bias": 0}
+"""The weights that have a row for each word, by the end of their paths."""
+_LABELS = "labels/embeddings"
+
+
+@dataclasses.dataclass(frozen=True)
+class WarmStart:
+    """An earlier model.
+
+    Attributes:
+      weights: By their names in a run of format `version`.
+    """
+
+    name: str
+    vocabulary: Vocabulary
+    weights: dict[str, np.ndarray]
+    version: int
+    vision: dict[str, Any]
+    held_out: list[str]
+
+    @classmethod
+    def open(cls, name: str) -> "WarmStart":
+        if run := Run.find(files.absolute(name)):
+            weights = run.best_weights()
+            return cls(name, run.vocabulary(), weights, run.version, run.vision, run.held_out)
+        if not files.exists(os.path.join(folder := presets.folder_of(name), INFO_FILE)):
+            raise DnocError(
+                f"Training.warm_start is {name!r}, which is not a run folder, an export or a "
+                f"preset ({', '.join(presets.PRESETS)})."
+            )
+        info, (config, weights) = ExportInfo.read(folder), saved_model.read_model(folder)
+        vocabulary = Vocabulary.from_json(config["vocabulary"])
+        return cls(
+            name, vocabulary, weights, migrations.VERSIONS["run"], info.vision, info.held_out
+        )
+
+    def check(self, records: Records, model: CaptionModel) -> None:
+        """Refuses what would mean something else to these weights, even at the same width."""
+        if not set(records.held_out) <= set(self.held_out):
+            raise DnocError(f"{self.name} was trained on objects that this run holds out.")
+        for part in ("encoder", *(["detector"] if model.widths.detector_key else [])):
+            if self.vision[part] and self.vision[part] != records.vision[part]:
+                raise DnocError(
+                    f"{self.name} was trained with the {part} {json.dumps(self.vision[part])}, "
+                    f"and this run's is {json.dumps(records.vision[part])}."
+                )
+
+    def give_to(self, model: CaptionModel) -> None:
+        """Sets the weights that `model` shares with this one. It may have further ones."""
+        own = {migrations.weight_name(w.path, self.version): w for w in model.trainable_weights}
+        for name, array in self.weights.items():
+            grown = self._grown(own[name].path, array, model.vocabulary) if name in own else None
+            if grown is None or grown.shape != own[name].shape:
+                raise DnocError(
+                    f"The weights of {self.name} do not fit this config's model, at {name}."
+                )
+            own[name].assign(grown)
+
+    def _grown(self, path: str, array: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+        """New words start as <UNK> and share its chance. New labels start as the unknown one."""
+        if path.endswith(_LABELS):
+            added = len(vocabulary.known) - len(self.vocabulary.known)
+            end = FIRST_KNOWN + len(self.vocabulary.known)
+            return np.concatenate([array[:end], array[[UNKNOWN] * added], array[end:]])
+        axis = next((axis for end, axis in _WORD_AXES.items() if path.endswith(end)), None)
+        if axis is None:
+            return array
+        rows = np.array(self.vocabulary.encode(vocabulary.words))
+        grown = array.take(rows, axis)
+        if path.endswith("bias"):
+            grown[rows == UNK_ID] -= np.log((rows == UNK_ID).sum())
+        return grown

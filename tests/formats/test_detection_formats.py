@@ -1,0 +1,286 @@
+"""Each maker's files, as their own docs or source write them."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from dnoc_tf import DnocError
+from dnoc_tf.formats.coco_classes import COCO_CLASSES
+from dnoc_tf.formats.inputs import find_samples
+from dnoc_tf.formats.label_files import read_labels
+from tests.formats.saving import ENCODINGS
+
+BOX = (0.2, 0.1, 0.8, 0.9)
+CENTRED = "0.5 0.5 0.6 0.8"
+YAML = "names:\n  0: corgi\n  1: teapot\n  2: candle\n"
+COCO_YAML = f"names: {list(COCO_CLASSES.values())}"
+VOC = """<?xml version="1.0"?>
+<annotation><filename>stale.jpg</filename><size><width>200</width><height>100</height></size>
+<object><part><name>head</name><bndbox><xmin>1</xmin></bndbox></part><name>Löffel</name>
+<bndbox><xmin>40</xmin><ymin>10</ymin><xmax>160</xmax><ymax>90.0</ymax></bndbox></object>
+</annotation>"""
+
+
+@pytest.fixture
+def found(tmp_path, monkeypatch):
+    """Writes files, and returns the samples by name. A photo's content is None."""
+    monkeypatch.chdir(tmp_path)
+
+    def found(contents, detections, labels=None, photos=()):
+        for name, content in contents.items():
+            (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            if content is None:
+                Image.new("RGB", (200, 100)).save(path)
+            else:
+                text = content if isinstance(content, str | bytes) else json.dumps(content)
+                path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        samples = find_samples(photos, detections, labels and read_labels(labels))
+        assert len({sample.image_id for sample in samples}) == len(samples)
+        return {sample.file_name: sample for sample in samples}
+
+    return found
+
+
+def labels_of(samples):
+    return {name: list(sample.detections.labels) for name, sample in samples.items()}
+
+
+def check(sample, label, box=BOX, score=1.0):
+    (only,) = sample.detections
+    assert only.label == label
+    np.testing.assert_allclose([*only.box, only.score], [*box, score], atol=1e-6)
+
+
+def result(category, **more):
+    return {"image_id": "a", "category_id": category, "bbox": [40, 10, 120, 80], **more}
+
+
+@pytest.mark.parametrize("labels", ["coco", "coco.json", "coco.yaml"])
+def test_yolo_counts_cocos_classes_from_0_to_79(labels, found, capsys):
+    categories = [{"id": key, "name": name} for key, name in COCO_CLASSES.items()]
+    rows = {f"y/{kind}.txt": f"{kind} {CENTRED}" for kind in (0, 22, 79)}
+    samples = found(
+        {**rows, "coco.json": {"categories": categories}, "coco.yaml": COCO_YAML}, "y", labels
+    )
+    assert labels_of(samples) == {"0": ["person"], "22": ["zebra"], "79": ["toothbrush"]}
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "names, ids, expected, doubt",
+    [
+        (YAML, [1, 3], ["corgi", "candle"], False),
+        (YAML, [0, 1], ["corgi", "teapot"], False),
+        (YAML, [1], ["corgi"], True),
+        (COCO_YAML, [24, 90], ["zebra", "toothbrush"], False),
+        (COCO_YAML, [24], ["zebra"], True),
+    ],
+)
+def test_ultralytics_predictions_are_numbered_as_they_fit(
+    names, ids, expected, doubt, found, capsys
+):
+    contents = {
+        "p.json": [result(i, file_name="a.jpg") for i in ids],
+        "data.yaml": names,
+        "a.jpg": None,
+    }
+    assert labels_of(found(contents, "p.json", "data.yaml", ["a.jpg"])) == {"a.jpg": expected}
+    assert ("more than one way" in capsys.readouterr().err) == doubt
+
+
+def test_a_table_of_coco_numbers_names_the_doubt(found, capsys):
+    table = "file,class,cx,cy,w,h\na,22,.5,.5,.6,.8\n"
+    assert labels_of(found({"t.csv": table}, "t.csv", "coco")) == {"a": ["elephant"]}
+    assert "could also be 'zebra'" in capsys.readouterr().err
+    samples = found({"t.csv": table + "a,0,.5,.5,.6,.8"}, "t.csv", "coco")
+    assert labels_of(samples) == {"a": ["zebra", "person"]}
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        "LabelName,DisplayName\n/m/0633h,Polar bear\n",
+        "/m/0dbzx,Mule\n/m/0633h,Polar bear (Animal)\n",
+        'item { name: "/m/0633h" id: 1 display_name: "Polar bear" }',
+    ],
+)
+def test_open_images_machine_ids_get_their_words(classes, found):
+    table = "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax\na,x,/m/0633h,1,.2,.8,.1,.9"
+    check(found({"b.csv": table, "classes": classes}, "b.csv", "classes")["a"], "polar bear")
+    with pytest.raises(DnocError, match="/m/0633h: name it with --labels"):
+        found({}, "b.csv")
+
+
+POLYGON = "0.2 0.1 0.8 0.25 0.75 0.9 0.5 0.8 0.25 0.85"
+KEYPOINTS = [(0.5, 0.2), (0.3, 0.5), (0.7, 0.5), (0.5, 0.8)]
+
+
+def pose(*third):
+    return " ".join([CENTRED, *(" ".join(map(str, (*point, *third))) for point in KEYPOINTS)])
+
+
+@pytest.mark.parametrize(
+    "row, shape, score, doubt",
+    [
+        (POLYGON, "", 1, False),
+        (f"{POLYGON} 0.7", "", 0.7, False),
+        (f"{POLYGON} 12", "", 1, False),
+        (f"{POLYGON} 0.7 12", "", 0.7, False),
+        ("0.2 0.1 0.8 0.1 0.5 0.9", "", 1, False),
+        ("0.5 0.1 0.8 0.5 0.5 0.9 0.2 0.5", "", 1, False),
+        ("0.5 0.1 0.8 0.5 0.5 0.9 0.2 0.5 0.7", "", 0.7, False),
+        (f"{CENTRED} 3", "", 1, False),
+        (f"{CENTRED} 0.7 1", "", 0.7, False),
+        (pose(2), "", 1, False),
+        (f"{pose(0.9)} 0.7", "", 0.7, True),
+        (pose(), "", 1, True),
+        (f"{pose(0.9)} 0.7 5", "kpt_shape: [4, 3]", 0.7, False),
+        (f"{pose()} 0.7", "kpt_shape: [4, 2]", 0.7, False),
+    ],
+)
+def test_every_kind_of_yolo_row_gives_its_box_and_score(row, shape, score, doubt, found, capsys):
+    samples = found({"y/a.txt": f"0 {row}", "y/data.yaml": YAML + shape}, "y")
+    check(samples["a"], "corgi", score=score)
+    assert ("taken for boxes with keypoints" in capsys.readouterr().err) == doubt
+
+
+def test_a_polygon_that_ends_on_the_edge_is_no_track(found):
+    samples = found({"y/a.txt": "0 0.2 0.1 0.8 0.1 0.8 0.9 0.2 1", "y/data.yaml": YAML}, "y")
+    check(samples["a"], "corgi", (0.2, 0.1, 0.8, 1))
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_pascal_voc_in_every_encoding(encoding, found):
+    contents = {"v/Annotations/a.xml": ENCODINGS[encoding](VOC), "v/JPEGImages/a.jpg": None}
+    contents["v/ImageSets/Main/train.txt"] = "a"
+    check(found(contents, "v", photos=["v"])["JPEGImages/a.jpg"], "Löffel")
+    check(found({}, "v/Annotations/a.xml")["a"], "Löffel")
+
+
+def roboflow(kind, split, label):
+    """One split with one photo. Each numbers its classes anew."""
+    if kind == "yolo":
+        row = f"{['corgi', 'teapot'].index(label)} {CENTRED}"
+        return {f"{split}/images/a.rf.1.jpg": None, f"{split}/labels/a.rf.1.txt": row}
+    image = {"id": "a", "file_name": "a.rf.1.jpg", "width": 200, "height": 100}
+    categories = [{"id": 0, "name": "things"}, {"id": 1, "name": label}]
+    header = "filename,width,height,class,xmin,ymin,xmax,ymax"
+    name, content = {
+        "coco": (
+            "_annotations.coco.json",
+            {"images": [image], "annotations": [result(1)], "categories": categories},
+        ),
+        "csv": ("_annotations.csv", f"{header}\na.rf.1.jpg,200,100,{label},40,10,160,90"),
+        "voc": ("a.rf.1.xml", VOC.replace("Löffel", label)),
+    }[kind]
+    return {f"{split}/a.rf.1.jpg": None, f"{split}/{name}": content}
+
+
+@pytest.mark.parametrize("kind", ["yolo", "coco", "csv", "voc"])
+@pytest.mark.parametrize("photos", [["."], []])
+def test_a_roboflow_export_is_read_from_its_root(kind, photos, found):
+    contents = {"README.roboflow.txt": "Exported.", "data.yaml": "nc: 2\nnames: [corgi, teapot]"}
+    contents |= roboflow(kind, "train", "corgi") | roboflow(kind, "valid", "teapot")
+    train, valid = found(contents, ".", photos=photos).values()
+    check(train, "corgi")
+    check(valid, "teapot")
+
+
+def animal(*classifications, **more):
+    found = {"category": "1", "conf": 0.9, "bbox": [0.2, 0.1, 0.6, 0.8]}
+    return {**found, "classifications": classifications, **more}
+
+
+def test_megadetector_gives_species_empty_images_and_failures(found):
+    seen = {
+        "site\\a.jpg": [animal(["1", 0.9], ["0", 0.1])],
+        "unsure.jpg": [animal(["0", 0.3])],
+        "empty.jpg": [animal(["2", 0.9]), animal(category="7")],
+        "clip.mp4": [animal(["0", 1], frame_number=frame) for frame in (0, 20, 20, 40)],
+    }
+    batch = {
+        "detection_categories": {"1": "animal"},
+        "classification_categories": {"0": "elk", "1": "coyote", "2": "blank"},
+        "images": [{"file": name, "detections": each} for name, each in seen.items()],
+    }
+    batch["images"].append({"file": "bad.jpg", "failure": "image access failure"})
+    samples = found({"b.json": batch}, "b.json")
+    check(samples["site/a.jpg"], "coyote", score=0.9)
+    assert list(labels_of(samples).values())[1:] == [["animal"], [], ["elk", "elk"], []]
+    assert [name for name, s in samples.items() if "access failure" in s.fault] == ["bad.jpg"]
+
+
+def test_the_megadetector_commands_list_has_corners_in_pixels(found):
+    only = {"category": "animal", "confidence": 0.9, "bbox": [40, 10, 160, 90]}
+    contents = {"m.json": [{"file": "a.jpg", "detections": [only]}], "a.jpg": None}
+    check(found(contents, "m.json", photos=["."])["a.jpg"], "animal", score=0.9)
+
+
+def test_a_catalogue_without_boxes_names_the_whole_photo(found):
+    samples = found({"c.csv": "file_name,label,width\na.jpg,drill,12 cm\nb.jpg,\n"}, "c.csv")
+    check(samples["a.jpg"], "drill", (0, 0, 1, 1))
+    assert not samples["b.jpg"].detections
+    with pytest.raises(DnocError, match="no header that names a label and a box"):
+        found({"c.csv": "file_name,label,xmin,ymin\na.jpg,drill,1,2\n"}, "c.csv")
+
+
+NAMESAKES = {"p/dogs/1.jpg": None, "p/empty/1.jpg": None, "y/classes.txt": "corgi"}
+
+
+def test_namesakes_keep_their_own_boxes(found):
+    samples = found({**NAMESAKES, "y/dogs/1.txt": f"0 {CENTRED}"}, "y", photos=["p"])
+    assert labels_of(samples) == {"dogs/1.jpg": ["corgi"], "empty/1.jpg": []}
+    samples = found({}, "y", photos=["p/dogs", "p/empty"])
+    assert labels_of(samples) == {"p/dogs/1.jpg": ["corgi"], "p/empty/1.jpg": []}
+    with pytest.raises(DnocError, match="has none of these images"):
+        found({}, "y", photos=["p/empty"])
+
+
+def test_boxes_that_fit_two_namesakes_alike_are_refused(found):
+    with pytest.raises(DnocError, match="could be p/dogs/1.jpg or p/empty/1.jpg"):
+        found({**NAMESAKES, "y/1.txt": f"0 {CENTRED}"}, "y", photos=["p"])
+
+
+def test_a_photo_is_found_after_its_folder_moved_but_not_by_another_photos_id_or_suffix(found):
+    table = "image_id,file_name,label\n1,/old/place/a.jpg,drill\n"
+    samples = found(
+        {"c.csv": table, "a.jpg": None, "a.png": None, "1.jpg": None}, "c.csv", None, ["."]
+    )
+    assert labels_of(samples) == {"1.jpg": [], "a.jpg": ["drill"], "a.png": []}
+
+
+def test_coco_style_namesakes_get_ids_of_their_own(found):
+    samples = found({"p/a/000000000042.jpg": None, "p/b/000000000042.jpg": None}, None, None, ["p"])
+    assert [sample.image_id for sample in samples.values()] == list(samples)
+
+
+@pytest.mark.parametrize("box", [".8,.1,.2,.9", "1.1,.1,1.5,.9", ".2,-.5,.8,0"])
+def test_a_box_that_shows_nothing_is_named_and_left_out(box, found, capsys):
+    table = "file,label,xmin,ymin,xmax,ymax\n" + "a,cup,.2,.1,.8,.9\n" * 9 + f"b,yak,{box}"
+    assert labels_of(found({"t.csv": table}, "t.csv")) == {"a": ["cup"] * 9, "b": []}
+    assert "t.csv, b: the box of 'yak' is inverted or outside" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("content", ["file,label,xmin,ymin,xmax,ymax\n", "file,label", "[]"])
+def test_a_file_without_rows_is_named(content, found, capsys):
+    assert found({"t.csv": content}, "t.csv") == {}
+    assert "t.csv lists no images" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        ("[" * 100_000, "nested too deeply"),
+        (VOC[:-5], "not valid XML"),
+        ("<annotations/>", "not Pascal VOC"),
+        (VOC.replace("ymax", "top"), "object 1 needs a <bndbox>"),
+        ({"detection_categories": {}, "images": [{"file": "a"}]}, "lacks 'detections'"),
+        ({"detection_categories": {}, "images": [3]}, "shape of MegaDetector's"),
+    ],
+    ids=range(6),
+)
+def test_a_fault_is_named(content, cause, found):
+    with pytest.raises(DnocError, match=cause):
+        found({"f": content}, "f")
