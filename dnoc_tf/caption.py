@@ -4,6 +4,7 @@ dnoc caption photo.jpg
 dnoc caption --detections=boxes.json --mention=axolotl photos/
 """
 
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from absl import flags
 from dnoc_tf import __version__
 from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.common.progress import say
+from dnoc_tf.common.progress import say, silence
 
 if TYPE_CHECKING:
     from dnoc_tf.evaluation.output_file import OutputFile
@@ -88,23 +89,23 @@ def _caption(samples: Sequence["Sample"], output: "OutputFile") -> int:
     runtime.import_tensorflow(lean=True)
     options = {"min_score": _MIN_SCORE.value, "sentence": _SENTENCE.value}
     captioner = Captioner(_MODEL.value, labels=_LABELS.value, detector=_DETECTOR.value, **options)
-    fresh, skipped, unmet = caption_samples(captioner, left, _MENTION.value), [], 0
+    fresh, skipped, incomplete = caption_samples(captioner, left, _MENTION.value), [], 0
     for sample, row in zip(samples, kept, strict=True):
-        caption, lacking = row or next(fresh)
+        caption, unmet = row or next(fresh)
         if caption is None:
             skipped.append(sample.file_name)
             continue
-        output.add(sample, (caption, lacking))
-        unmet += lacking
+        output.add(sample, (caption, unmet))
+        incomplete += unmet
         try:
             cli.print_row(sample.path or sample.file_name, caption.text)
         except BrokenPipeError:
             if not (_OUTPUT.value or _REPORT.value or _PICTURES.value):
                 raise
-            cli.stop_printing()
-    if unmet:
-        say(f"{unmet:,} caption(s) lack a --mention that was not detected.")
-    return cli.skipped_status(skipped) or (cli.INCOMPLETE if unmet else 0)
+            silence(sys.stdout)
+    if incomplete:
+        say(f"{incomplete:,} caption(s) lack a --mention that was not detected.")
+    return cli.skipped_status(skipped) or (cli.INCOMPLETE if incomplete else 0)
 
 
 if __name__ == "__main__":

@@ -97,11 +97,13 @@ def closed_pipe():
     reader, writer = os.pipe()
     os.close(reader)
     os.dup2(writer, 1)
+    os.dup2(writer, 2)
+    sys.stdout, sys.stderr = (os.fdopen(number, "w", closefd=False) for number in (1, 2))
 
 
 def test_a_closed_pipe_does_not_cost_the_output(plus_export, tmp_path):
     flags = f"--model={plus_export}", catalogue(tmp_path, "a", "b"), "--output=r.json"
-    dnoc("caption", *flags, cwd=tmp_path, before=closed_pipe)
+    dnoc("caption", *flags, "--mention=yak", cwd=tmp_path, before=closed_pipe, status=3)
     assert len(json.loads((tmp_path / "r.json").read_text())) == 2
 
 

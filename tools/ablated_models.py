@@ -32,7 +32,7 @@ class NoSlotAttention(DnocPlus):
 class NoDecoderAttention(DnocPlus):
     def __init__(self, vocabulary: Vocabulary, widths: Widths) -> None:
         super().__init__(vocabulary, widths)
-        self.to_slots.__dict__["attend"] = _find_nothing
+        self.reader.__dict__["attend"] = _find_nothing
 
 
 @gin.configurable

@@ -15,7 +15,7 @@ from absl import app, flags, logging
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.common.progress import say
+from dnoc_tf.common.progress import say, silence
 
 FAILED, MISUSED, INCOMPLETE = 1, 2, 3
 """Exit statuses. INCOMPLETE: the work is done, but some photos were skipped."""
@@ -84,11 +84,6 @@ def print_row(*cells: str) -> None:
     """Prints one line of tab-separated cells. A tab or a line break within one is escaped."""
     escaped = (_BREAKS.sub(lambda found: ascii(found[0])[1:-1], cell) for cell in cells)
     print("\t".join(escaped), flush=True)
-
-
-def stop_printing() -> None:
-    """For a pipe whose reader has left, as in `dnoc caption photos | head`."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def skipped_status(skipped: Sequence[str]) -> int:
@@ -163,7 +158,7 @@ def run(
         try:
             return main(argv[1:])
         except BrokenPipeError:
-            stop_printing()
+            silence(sys.stdout)
             return 128 + signal.SIGPIPE
         except Exception as error:
             message = _explain(error)

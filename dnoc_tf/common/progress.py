@@ -1,6 +1,8 @@
 """Messages and progress on standard error."""
 
+import os
 import sys
+from typing import TextIO
 
 import tqdm
 
@@ -17,7 +19,15 @@ def say(message: str) -> None:
     if sys.stderr.isatty():
         tqdm.tqdm.write(message, file=sys.stderr)
     else:
-        print(message, file=sys.stderr, flush=True)
+        try:
+            print(message, file=sys.stderr, flush=True)
+        except BrokenPipeError:
+            silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """For a pipe whose reader has left, as in `dnoc caption photos | head`."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def warn(message: str) -> None:

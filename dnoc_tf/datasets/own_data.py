@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -15,7 +16,10 @@ from dnoc_tf.formats.caption_files import SPLITS, Captioned, read_captions, read
 from dnoc_tf.formats.detection_files import attach_detections
 from dnoc_tf.formats.sample import Sample
 
-_USUAL_NAMES = ("captions.", "metadata.", "dataset_", "flickr8k.token", "results_20130124")
+_USUAL_NAME = re.compile(
+    r"captions\.|metadata\.|flickr8k\.token|results_20130124"
+    r"|dataset_(?!infos?\.|dict\.|.*\.(toml|ya?ml)$)"  # Karpathy's, and not other tools' settings.
+)
 _REMEDY = "Name one: --gin_param=\"OwnData.captions = 'FILE'\"."
 
 
@@ -74,7 +78,7 @@ class OwnData(Dataset):
 
 
 def _usual_file(folder: str) -> str | None:
-    found = [name for name in files.list_dir(folder) if name.lower().startswith(_USUAL_NAMES)]
+    found = [name for name in files.list_dir(folder) if _USUAL_NAME.match(name.lower())]
     if len(found) > 1:
         raise DnocError(f"{folder} has several files of captions ({', '.join(found)}). {_REMEDY}")
     return os.path.join(folder, found[0]) if found else None

@@ -31,7 +31,7 @@ def _misfits(corners: np.ndarray) -> np.ndarray:
 def shows_nothing(corners: np.ndarray) -> np.ndarray:
     """Which boxes, as fractions, are inverted or lie wholly outside their image."""
     low, high = corners[:, :2], corners[:, 2:]
-    return ((high < low) | (low >= 1) & (high > 1) | (high <= 0) & (low < 0)).any(1)
+    return np.asarray(((high < low) | (low >= 1) & (high > 1) | (high <= 0) & (low < 0)).any(1))
 
 
 @dataclasses.dataclass(frozen=True)

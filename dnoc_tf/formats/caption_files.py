@@ -104,7 +104,7 @@ def _flickr_rows(text: str, path: str) -> list[Row]:
 
 def _group(rows: Iterable[Row]) -> list[Captioned]:
     images: dict[str, Captioned] = {}
-    for where, cells in rows:
+    for where, cells, _ in rows:
         name = cells.get("file", "").replace("\\", "/").removeprefix("./")
         if not name:
             raise DnocError(f"{where} names no photo.")

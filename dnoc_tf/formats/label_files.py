@@ -34,6 +34,8 @@ _LABEL_MAP = """name: "dnoc_tf_label_map.proto" message_type {
 """What is read of the Object Detection API's schema: a map's items, and an item's fields."""
 
 
+CLASS_FILES = ("classes.txt", "labels.txt", "obj.names", "_darknet.labels")
+"""What tools call the list of names that they put beside YOLO's rows."""
 MACHINE_ID = re.compile(r"/[mg]/\w+")
 """Open Images' and Freebase's way of writing a class."""
 
@@ -80,6 +82,11 @@ class Labels:
         """Whether these are COCO's classes in their order, of which some have other spellings."""
         ours, cocos = self.counted_from(0).values(), COCO_CLASSES.values()
         return len(ours) == len(cocos) and sum(map(str.__eq__, ours, cocos)) > len(cocos) // 2
+
+    def as_numbers(self, used: Collection[int]) -> Numbering:
+        """The `used` numbers as labels, if that is what they all are, as a shop's may be."""
+        own: Numbering = {number: str(number) for number in used}
+        return own if set(own.values()) <= set(self.listed) else {}
 
     def choose(self, used: Collection[int], options: Sequence[Numbering]) -> Numbering:
         """The first numbering that names all `used` ids. If another does too, a warning says so."""
@@ -145,10 +152,12 @@ def read_labels(source: Any) -> Labels:
             labels.from_yolo = True
             labels.keypoint_values = _keypoint_values(content.get("kpt_shape", [0, 0]), path)
         entries = ((path, entry) for entry in _entries(content, path))
+    elif _is_plain_list(text, path):
+        entries = _lines(text, path)
     elif (rows := text_files.parse_table(text, path, _COLUMNS, ["label"])) is not None:
-        entries = rows
+        entries = (row[:2] for row in rows)
     elif (rows := text_files.parse_table(text, path, _COLUMNS, ["name"])) is not None:
-        entries, labels.as_typed = rows, [cells["name"] for _, cells in rows]
+        entries, labels.as_typed = (row[:2] for row in rows), [row.cells["name"] for row in rows]
     else:
         entries = _lines(text, path)
     for where, fields in entries:
@@ -158,25 +167,33 @@ def read_labels(source: Any) -> Labels:
     return labels
 
 
+def _is_plain_list(text: str, path: str) -> bool:
+    """A class may itself be called "label" or "name". That is no header, unless in a table."""
+    if re.search(r"[,;\t|]", text) or text_files.extension(path) in ("csv", "tsv"):
+        return False
+    heads = text_files.match_columns(text.strip().split("\n")[:1], _COLUMNS)
+    return os.path.basename(path) in CLASS_FILES or not heads
+
+
 def _keypoint_values(shape: Any, path: str) -> int:
     if not (isinstance(shape, list) and len(shape) == 2):
         raise DnocError(f"{path}: kpt_shape must be two numbers, such as [17, 3].")
     return round(math.prod(text_files.number(side, f"{path}, kpt_shape") for side in shape))
 
 
-def _lines(text: str, path: str) -> list[text_files.Row]:
+def _lines(text: str, path: str) -> list[tuple[str, dict[str, str]]]:
     lines = [(n, line) for n, line in text_files.lines(text) if not line.startswith("#")]
     numbered = [re.fullmatch(r"(\d+)\s*[\s:,;]\s*(.+)", line) for _, line in lines]
     if all(numbered):
-        return [text_files.Row(path, {"id": m[1], "label": m[2]}) for m in numbered if m]
+        return [(path, {"id": m[1], "label": m[2]}) for m in numbered if m]
     # Open Images' lists have no header before its version 6.
     described = [re.fullmatch(rf'({MACHINE_ID.pattern})[,;\t]"?(.+?)"?', line) for _, line in lines]
     if all(described):
-        return [text_files.Row(path, {"label": m[1], "name": m[2]}) for m in described if m]
+        return [(path, {"label": m[1], "name": m[2]}) for m in described if m]
     for number, line in lines:
         if re.search(r"[,;\t]", line) and all(re.search(r"[,;\t]", other) for _, other in lines):
             raise DnocError(f"{path}, line {number} has columns. Add a header: label,name,plural.")
-    return [text_files.Row(f"{path}, line {n}", {"label": line}) for n, line in lines]
+    return [(f"{path}, line {n}", {"label": line}) for n, line in lines]
 
 
 def _structured(text: str, path: str) -> Any:

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import pathlib
 import unicodedata
 from collections.abc import Sequence
 
@@ -13,8 +14,8 @@ from dnoc_tf.formats.sample import ImageId, Sample
 _ROLES = ("", ".", "images", "labels", "annotations", "jpegimages")
 """Folders that say what kind of file they hold, and not which photos."""
 
-_Fit = tuple[int, bool, bool]
-"""How many parts of two paths' ends agree, whether the extensions do, and whether the ids do."""
+_Fit = tuple[int, bool, bool, bool]
+"""How many parts of two paths' ends agree; whether the file names do, the extensions, the ids."""
 
 
 def _parts(path: str) -> tuple[str, ...]:
@@ -33,16 +34,22 @@ def _fit(sample: Sample, listed: Sample) -> _Fit:
     paths = _place(sample), listed.file_name
     ending = os.path.commonprefix([_parts(path)[::-1] for path in paths])
     first, second = (os.path.splitext(path)[1].lower() for path in paths)
-    return len(ending), first == second, sample.image_id == listed.image_id
+    same = _parts(sample.file_name) == _parts(listed.file_name)
+    return len(ending), same, first == second, sample.image_id == listed.image_id
 
 
 def _is_namesake(sample: Sample, listed: Sample) -> bool:
-    """Whether the listed image is a photo of the same name in another folder beside this one's."""
+    """Whether the listed image is a photo of the same name in a folder near this one's."""
     ours, theirs, agreed = _parts(_place(sample)), _parts(listed.file_name), _fit(sample, listed)[0]
     if not (sample.path and 0 < agreed < min(len(ours), len(theirs))):
         return False
     start, _, rest = _place(sample).rpartition(f"/{ours[-agreed - 1]}/")
-    return files.exists(f"{start}/{theirs[-agreed - 1]}/{rest}")
+    others = [f"{start}/{theirs[-agreed - 1]}/{rest}"]
+    if not os.path.isabs(within := os.path.dirname(listed.file_name)):
+        here = pathlib.PurePath(_place(sample))
+        others += [f"{above}/{within}/{here.name}" for above in here.parents]
+    others = [other for other in others if os.path.isfile(other)]
+    return any(os.path.realpath(other) != os.path.realpath(sample.path) for other in others)
 
 
 def match(samples: Sequence[Sample], images: Sequence[Sample], path: str) -> list[Sample | None]:
@@ -59,8 +66,9 @@ def match(samples: Sequence[Sample], images: Sequence[Sample], path: str) -> lis
     claims: dict[int, dict[int, _Fit]] = collections.defaultdict(dict)
     for number, sample in enumerate(samples):
         stem = _parts(_place(sample))[-1]
-        places = by_name.get(stem) or by_name.get(str(coco.image_id(stem)))
-        fits = {p: _fit(sample, images[p]) for p in places or by_id.get(sample.image_id, ())}
+        unnamed = [place for place in by_id[sample.image_id] if not images[place].file_name]
+        places = unnamed or by_name.get(stem) or by_name.get(str(coco.image_id(stem)))
+        fits = {p: _fit(sample, images[p]) for p in places or by_id[sample.image_id]}
         top = max(fits.values(), default=None)
         best = [p for p in fits if fits[p] == top and not _is_namesake(sample, images[p])]
         if len(best) > 1:

@@ -37,9 +37,9 @@ that has the wrong type."""
 Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 pi_heif.register_heif_opener()
-# Pillow's own warning starts below MAX_PIXELS, and of EXIF only the rotation matters.
+# Pillow's own warning starts below MAX_PIXELS, and of a file's tags only the rotation matters.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-warnings.filterwarnings("ignore", message=".*(EXIF|Metadata|Truncated File Read).*", module="PIL.*")
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL.*")
 
 
 class UnreadablePhoto(DnocError):

@@ -133,8 +133,11 @@ def match_columns(names: Sequence[str], columns: Columns) -> dict[str, int]:
 
 
 class Row(NamedTuple):
+    """A row's place for messages, its cells by role, and those of the other columns."""
+
     where: str
     cells: dict[str, str]
+    others: Sequence[str] = ()
 
 
 def parse_table(
@@ -178,7 +181,8 @@ def _rows(
                 )
             cells[width - 1 :] = [f"{delimiter} ".join(cells[width - 1 :])]  # An unquoted caption.
         cells += [""] * (width - len(cells))
-        yield Row(where, {role: cells[place].strip() for role, place in places.items()})
+        others = [cell for place, cell in enumerate(cells) if place not in places.values()]
+        yield Row(where, {role: cells[place].strip() for role, place in places.items()}, others)
 
 
 def _records(

@@ -181,6 +181,8 @@ class Captioner:
             )
         elif not job.scene.detections and self._info.open_vocabulary:
             warn(f"{job.name}: no object is sure enough, so its caption is only a guess.")
+        elif not job.grounded:
+            warn(f"{job.name}: no given detection is sure enough, so the model's own are used.")
         caption = caption if job.grounded else dataclasses.replace(caption, mentions=())
         return as_sentence(caption) if self._sentence else caption
 

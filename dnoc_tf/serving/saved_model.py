@@ -68,6 +68,8 @@ def _completed(given: Mapping[str, tf.Tensor], widths: Widths) -> dict[str, tf.T
 
 def _describe(model: CaptionModel, named: Mapping[str, tf.Tensor]) -> Outputs:
     """The model's outputs. Those of an image with no photo and no detection are empty."""
+    if not model.open_vocabulary:  # It always has a photo.
+        return model.describe(Scene.of(named))
     seen = tf.reduce_any(named["labels"] != "", 1) | tf.reduce_any(named["feature"] != 0, 1)
     return {
         name: tf.where(tf.reshape(seen, [-1, *[1] * (x.shape.rank - 1)]), x, tf.zeros_like(x))

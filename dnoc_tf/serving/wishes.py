@@ -23,7 +23,8 @@ class Wishes:
         self._min_score = np.float32(min_score)
         self._spoken = {names.label_key(label): said for label, said in labels.spoken.items()}
         self._as_typed = set(map(names.label_key, labels.as_typed))
-        self._aliases = {str(key): label for key, label in labels.numbered(0).items()}
+        numbered = labels.by_id if labels.spoken else labels.numbered(0)
+        self._aliases = {str(key): label for key, label in numbered.items()}
         for label in labels.listed or labels.by_id.values():  # A label may itself be a number.
             self._aliases.pop(label, None)
         self._aliases |= labels.aliases

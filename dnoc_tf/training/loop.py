@@ -158,9 +158,8 @@ def _fit(
     bar = progress_bar("Training", per_epoch * settings.epochs, "step")
 
     def show(summary: dict[str, float]) -> None:
-        bar.set_postfix(
-            loss=f"{summary['loss/sequence'] + summary['loss/memory']:.3f}", refresh=False
-        )
+        loss = sum(value for name, value in summary.items() if name.startswith("loss/"))
+        bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
         bar.update(optimizer.steps_done() - bar.n)
 
     # Orbit reports on standard output, which is kept for results.

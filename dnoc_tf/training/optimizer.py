@@ -20,7 +20,7 @@ _SCALE_GROWTH = 2 ** (1 / 2000)
 Gradients = Mapping[str, tf.Tensor]
 
 for _name, _kind in vars(keras.optimizers).items():
-    if isinstance(_kind, type) and "learning_rate" in inspect.signature(_kind.__init__).parameters:
+    if isinstance(_kind, type) and "learning_rate" in inspect.signature(_kind).parameters:
         gin.external_configurable(_kind, _name, "keras.optimizers", denylist=["learning_rate"])
 
 

@@ -47,7 +47,7 @@ def read(folder, contents):
 
 
 def test_a_txt_beside_each_photo_holds_its_captions(tmp_path, capsys):
-    photos = dict.fromkeys(["a/1.jpg", "b/1.png", "bare.jpg"], "")
+    photos = dict.fromkeys(["a/1.jpg", "b/1.png", "bare.jpg", "dataset_config.toml"], "")
     found = read(tmp_path, {**photos, "a/1.txt": "A dog.\n\nA pup.", "b/1.png.txt": "A cat."})
     assert {name: captions for name, (_, captions) in found.items()} == {
         "a/1.jpg": ("A dog.", "A pup."),

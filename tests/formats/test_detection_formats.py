@@ -8,8 +8,10 @@ from PIL import Image
 
 from dnoc_tf import DnocError
 from dnoc_tf.formats.coco_classes import COCO_CLASSES
+from dnoc_tf.formats.detection_files import DetectionFile
 from dnoc_tf.formats.inputs import find_samples
 from dnoc_tf.formats.label_files import read_labels
+from dnoc_tf.formats.sample import Sample
 from tests.formats.saving import ENCODINGS
 
 BOX = (0.2, 0.1, 0.8, 0.9)
@@ -284,3 +286,44 @@ def test_a_file_without_rows_is_named(content, found, capsys):
 def test_a_fault_is_named(content, cause, found):
     with pytest.raises(DnocError, match=cause):
         found({"f": content}, "f")
+
+
+def test_each_subfolder_of_yolo_files_may_have_its_own_classes(found):
+    contents = {"y/a/classes.txt": "name\n5", "y/b/classes.txt": "5\nlabel"}
+    contents |= {f"y/{day}/1.txt": f"0 {CENTRED}\n1 {CENTRED}" for day in "ab"}
+    assert labels_of(found(contents, "y")) == {"a/1": ["name", "5"], "b/1": ["5", "label"]}
+
+
+def test_boxes_in_columns_that_are_not_understood_are_not_passed_over_silently(found, capsys):
+    found({"t.csv": "file,label,xtl,ytl,xbr,ybr\na,cup,1,2,30.5,40"}, "t.csv")
+    assert "If they are boxes" in capsys.readouterr().err
+
+
+def test_a_namesake_from_another_camera_takes_no_boxes(found):
+    contents = {"p/a/100/1.jpg": None, "p/b/101/1.jpg": None, "p/b/101/2.jpg": None}
+    contents["t.csv"] = "file,label\na/100/1.jpg,elk\nb/101/2.jpg,yak"
+    assert labels_of(found(contents, "t.csv", None, ["p/b/101"])) == {"1.jpg": [], "2.jpg": ["yak"]}
+
+
+def test_a_photo_at_the_top_is_told_from_its_namesake_below(found):
+    contents = {"p/1.jpg": None, "p/a/1.jpg": None, "t.csv": "file,label\n1.jpg,elk\na/1.jpg,yak"}
+    assert labels_of(found(contents, "t.csv", None, ["p"])) == {
+        "1.jpg": ["elk"],
+        "a/1.jpg": ["yak"],
+    }
+
+
+def test_a_known_id_counts_for_more_than_a_file_name_that_is_a_number(tmp_path):
+    (tmp_path / "t.csv").write_text("image_id,label\n1,elk\n2,yak")
+    samples = DetectionFile(f"{tmp_path}/t.csv").attach([Sample(1, "0.jpg"), Sample(2, "1.jpg")])
+    assert [list(sample.detections.labels) for sample in samples] == [["elk"], ["yak"]]
+
+
+def test_a_shops_numbers_are_labels_and_not_places_in_its_list(found):
+    contents = {"t.csv": "file,label\na,1\nb,1001", "l.csv": "label,name\n1001,cactus\n1,teapot"}
+    assert labels_of(found(contents, "t.csv", "l.csv")) == {"a": ["1"], "b": ["1001"]}
+
+
+def test_a_single_track_with_a_frame_that_lost_it_is_no_triangle(found):
+    contents = {"y/a.txt": f"0 {CENTRED} 0.7 1", "y/b.txt": f"0 {CENTRED} 0.7", "y/data.yaml": YAML}
+    check(found(contents, "y")["a"], "corgi", score=0.7)

@@ -1,7 +1,9 @@
 """Tells a format of detections from a file's content, or from what a folder holds."""
 
 import dataclasses
+import functools
 import os
+import pathlib
 
 import numpy as np
 
@@ -10,10 +12,11 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats import coco, text_files
 from dnoc_tf.formats.detection_formats import coco_json, megadetector, table, voc, yolo
 from dnoc_tf.formats.detection_formats.parsed import Parsed
-from dnoc_tf.formats.label_files import Labels, read_labels
+from dnoc_tf.formats.label_files import CLASS_FILES, Labels, Numbering, read_labels
+from dnoc_tf.formats.sample import Sample
 
-_CLASS_FILES = ("classes.txt", "labels.txt", "obj.names", "_darknet.labels")
 _YOLO_CONFIGS = ("data.yaml", "dataset.yaml", "data.yml")
+_NAMING = (*CLASS_FILES, *_YOLO_CONFIGS)
 _ROBOFLOW_SPLIT = ("_annotations.coco.json", "_annotations.csv")
 
 
@@ -34,7 +37,8 @@ def read(path: str, labels: Labels | None) -> Parsed:
     if parsed := table.read(text, path, labels):
         return parsed
     if text_files.extension(path) == "txt":
-        return yolo.read(folder, [name], _yolo_labels(folder, [], labels))
+        own = None if _numbers(labels) else _class_file(folder, "", [])
+        return yolo.read(folder, [name], _labels(own, labels))
     raise DnocError(
         f"{path} has no header that names a label and a box, such as "
         "file_name,label,score,xmin,ymin,xmax,ymax, or just file_name,label."
@@ -45,7 +49,7 @@ def files_read(path: str) -> list[str]:
     """The files that reading `path` may depend on."""
     if not files.is_dir(path):
         return [path]
-    endings = (".txt", ".xml", *_CLASS_FILES, *_YOLO_CONFIGS, *_ROBOFLOW_SPLIT)
+    endings = (".txt", ".xml", *_NAMING, *_ROBOFLOW_SPLIT)
     return [found for found in files.walk(path) if found.lower().endswith(endings)]
 
 
@@ -53,13 +57,14 @@ def _folder(folder: str, labels: Labels | None) -> Parsed:
     names = [path.removeprefix(os.path.join(folder, "")) for path in files_read(folder)]
     for split_file in _ROBOFLOW_SPLIT:
         if splits := [name for name in names if os.path.basename(name) == split_file]:
-            return _joined(folder, splits, labels)
+            parts = {name: read(os.path.join(folder, name), labels) for name in splits}
+            return _joined([(os.path.dirname(name), part) for name, part in parts.items()])
     labels_path = labels and files.absolute(labels.path)
     text = [
         name
         for name in names
         if name.lower().endswith(".txt")
-        and not os.path.basename(name).startswith(("README", *_CLASS_FILES))
+        and not os.path.basename(name).startswith(("README", *CLASS_FILES))
         and files.absolute(os.path.join(folder, name)) != labels_path
     ]
     xml = {name: os.path.join(folder, name) for name in names if name.lower().endswith(".xml")}
@@ -69,40 +74,52 @@ def _folder(folder: str, labels: Labels | None) -> Parsed:
         return voc.read(xml, labels)
     if not text:
         raise DnocError(f"{folder} holds no YOLO .txt files, Pascal VOC files or Roboflow export.")
-    return yolo.read(folder, rows or text, _yolo_labels(folder, names, labels))
+    inside = [name for name in names if os.path.basename(name) in _NAMING]
+    nearest = functools.cache(lambda within: _class_file(folder, within, inside))
+    groups: dict[str | None, list[str]] = {}
+    for name in rows or text:  # Each subfolder may number its classes in its own way.
+        own = None if _numbers(labels) else nearest(os.path.dirname(name))
+        groups.setdefault(own, []).append(name)
+    read_groups = [yolo.read(folder, each, _labels(own, labels)) for own, each in groups.items()]
+    return read_groups[0] if len(groups) == 1 else _joined([("", part) for part in read_groups])
 
 
 def _stem(name: str) -> str:
     return os.path.splitext(os.path.basename(name))[0]
 
 
-def _yolo_labels(folder: str, names: list[str], given: Labels | None) -> Labels | None:
-    """The classes' names: those given, unless they only say how classes are spoken."""
-    if given and (given.by_id or not given.spoken):
-        return given
-    own = (*_CLASS_FILES, *_YOLO_CONFIGS)
-    inside = [name for name in names if os.path.basename(name) in own]
-    places = [os.path.join(folder, name) for name in (*own, *inside)]
+def _numbers(given: Labels | None) -> bool:
+    """Whether these labels number the classes, and do not only say how they are spoken."""
+    return bool(given and (given.by_id or not given.spoken))
+
+
+def _labels(class_file: str | None, given: Labels | None) -> Labels | None:
+    return read_labels(class_file) if class_file else given
+
+
+def _class_file(folder: str, within: str, inside: list[str]) -> str | None:
+    """The file that names the classes of the subfolder `within`: the nearest one."""
+    homes = [pathlib.PurePath(within), *pathlib.PurePath(within).parents]
+    names = [*(os.path.normpath(home / name) for home in homes for name in _NAMING), *inside]
+    places = [os.path.join(folder, name) for name in names]
     above = os.path.dirname(files.absolute(folder or "."))
     for root in (above, os.path.dirname(above)):  # Of labels/train, or of train/labels.
         places += [os.path.join(root, name) for name in _YOLO_CONFIGS]
-    return next((read_labels(path) for path in places if files.exists(path)), given)
+    return next(filter(files.exists, places), None)
 
 
-def _joined(folder: str, splits: list[str], labels: Labels | None) -> Parsed:
-    """Roboflow's splits as one. Each numbers its images and its classes anew."""
-    images, parts = [], {name: read(os.path.join(folder, name), labels) for name in splits}
-    for name, part in parts.items():
+def _joined(parts: list[tuple[str, Parsed]]) -> Parsed:
+    """Parts as one, each with its images' folder. Each numbers its images and classes anew."""
+    images: list[Sample] = []
+    names: Numbering = {}
+    for folder, part in parts:
         for image in part.images:
             found = image.detections
             assert found is not None
-            named = [part.names.get(coco.image_id(kind), kind) for kind in found.labels]
-            images.append(
-                dataclasses.replace(
-                    image,
-                    image_id="",
-                    file_name=os.path.join(os.path.dirname(name), image.file_name),
-                    detections=found.replace(labels=np.array(named, object)),
-                )
-            )
-    return Parsed(images, max(parts.values(), key=lambda part: len(part.images)).convention)
+            named = [part.names.get(coco.image_id(kind)) for kind in found.labels]
+            names |= {coco.image_id(name): name for name in named if name}  # It may be a number.
+            kinds = [name or kind for name, kind in zip(named, found.labels, strict=True)]
+            found = found.replace(labels=np.array(kinds, object))
+            name = os.path.join(folder, image.file_name)
+            images.append(dataclasses.replace(image, image_id="", file_name=name, detections=found))
+    return Parsed(images, max(parts, key=lambda pair: len(pair[1].images))[1].convention, names)

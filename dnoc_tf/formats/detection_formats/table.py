@@ -1,6 +1,9 @@
 """CSV and TSV: a row for each object, with its box or without."""
 
+import re
+
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.progress import warn
 from dnoc_tf.formats import coco, text_files
 from dnoc_tf.formats.box_conventions import Convention
 from dnoc_tf.formats.detection_formats.parsed import Parsed, class_numbers, row, with_rows
@@ -43,11 +46,22 @@ def read(text: str, path: str, labels: Labels | None) -> Parsed | None:
         if (rows := text_files.parse_table(text, path, _COLUMNS, ["label", image])) is not None:
             if rows and _PLACES & set(rows[0].cells):
                 return None  # It has boxes, in columns that are not understood.
+            _doubt_numbers(rows)
             whole = dict(zip(_LAYOUTS["corners"], map(str, WHOLE_PHOTO), strict=True))
-            for _, cells in rows:
+            for _, cells, _ in rows:
                 cells.update(whole if cells["label"] else dict.fromkeys(whole, ""))
             return _parsed(rows, "corners", labels)
     return None
+
+
+def _doubt_numbers(rows: list[text_files.Row]) -> None:
+    for where, cells, others in rows[:1]:
+        unused = [*others, cells.get("w", ""), cells.get("h", "")]
+        if sum(bool(re.fullmatch(r"[-\d.,]+", cell.strip())) for cell in unused) > 3:
+            warn(
+                f"{where} has numbers that are not read, and each object is taken to fill its "
+                "photo. If they are boxes, call their columns xmin,ymin,xmax,ymax."
+            )
 
 
 def _parsed(table: list[text_files.Row], layout: str, labels: Labels | None) -> Parsed:
@@ -55,8 +69,8 @@ def _parsed(table: list[text_files.Row], layout: str, labels: Labels | None) -> 
     sizes = {}
     # Beside corners, "width" and "height" are the image's, as in the Object Detection API's CSV.
     sides = ("w", "h") if layout == "corners" else ("", "")
-    scored = any(cells.get("score") for _, cells in table)
-    for where, cells in table:
+    scored = any(cells.get("score") for _, cells, _ in table)
+    for where, cells, _ in table:
         key = coco.image_id(cells.get("id", "")), cells.get("file", "").replace("\\", "/")
         if key == ("", ""):
             raise DnocError(f"{where} has no file_name or image_id.")
@@ -83,6 +97,8 @@ def _parsed(table: list[text_files.Row], layout: str, labels: Labels | None) -> 
 
 def _names(images: list[Sample], labels: Labels) -> Numbering:
     """A table may come from any detector, so COCO's classes may be counted in either way."""
+    if own := labels.as_numbers(class_numbers(images)):
+        return own
     if labels.listed:
         options = [labels.counted_from(0), labels.counted_from(1)]
     else:

@@ -15,8 +15,9 @@ from dnoc_tf.formats.sample import Sample
 def read(paths: Mapping[str, str], labels: Labels | None) -> Parsed:
     """Reads files, given as paths by the names that stand for their images."""
     images = [_image(name, path) for name, path in paths.items()]
-    options = [labels.numbered(0), labels.numbered(1)] if labels else []
-    names = labels.choose(class_numbers(images), options) if labels else {}
+    used, labels = class_numbers(images), labels or Labels("")
+    options = [labels.numbered(0), labels.numbered(1)]
+    names = labels.as_numbers(used) or labels.choose(used, options)
     return Parsed(images, Convention("corners", pixels=True), names)
 
 

@@ -77,9 +77,9 @@ def _drop_track_ids(frames: list[list[list[float]]]) -> None:
     """A tracker ends all rows of a frame with an id, or none. A last 1 may also be an edge."""
     ended = [rows for rows in frames if all(len(v) > _BOX and _is_id(v[-1]) for v in rows)]
     candidates = [values for rows in ended for values in rows]
-    sure = any(values[-1] > 1 for values in candidates)
-    always = len(ended) == len(frames)
-    if sure or always and (len(candidates) > 2 or all(len(v) <= _BOX + 2 for v in candidates)):
+    every = [values for rows in frames for values in rows]
+    only_boxes = all(len(v) < _BOX + 2 or len(v) == _BOX + 2 and _is_id(v[-1]) for v in every)
+    if only_boxes or any(v[-1] > 1 for v in candidates) or 2 < len(candidates) == len(every):
         for values in candidates:
             values.pop()
 
@@ -100,9 +100,9 @@ def _likely_keypoints(rows: list[list[float]]) -> int:
     for depth in (3, 2):
         count, spare = divmod(table.shape[1] - _BOX, depth)
         points = table[:, _BOX : _BOX + count * depth].reshape(len(rows), count, depth)[..., :2]
-        seen = points.any(-1)  # A hidden keypoint is at 0, 0.
+        seen = np.asarray(points.any(-1))  # A hidden keypoint is at 0, 0.
         offsets = np.where(seen[..., None], (points - centre) / size, 0)
-        inside = (abs(offsets).max(-1) < 0.6)[seen]
+        inside = np.abs(offsets[seen]).max(-1) < 0.6
         spread = np.ptp(offsets, axis=1).max(-1).mean()
         fits = (abs(centre - 0.5) + size / 2 < 0.55).all()
         if spare < 2 and fits and inside.sum() > 0.75 * inside.size and spread > 0.25:

@@ -123,10 +123,10 @@ class DnocPlus(CaptionModel):
         self.slot_encoder = SlotEncoder(
             len(vocabulary.known), self.widths, width, hide_labels, hide_photos
         )
-        self.to_slots = AttentionBlock("reader", width)
+        self.reader = AttentionBlock("reader", width)
         self.feedback = dense("feedback", width, width)
         self.memory = ObjectMemory(width, width, max_slots)
-        self.mention = dense("mention", width, 1)
+        self.mention_head = dense("mention", width, 1)
 
     def slots(self, scene: Scene) -> tuple[Inputs, Detections]:
         """Groups named detections by label. Returns the network's view of the slots too."""
@@ -189,9 +189,9 @@ class DnocPlus(CaptionModel):
         slots, filled = x[:, 1:], inputs.visible[:, 1:]
         # Each slot is its own class, so the read of Eq. 6 chooses among the image's own labels.
         numbers = tf.where(filled, tf.range(self.max_slots), -1)
-        mentions = tf.cast(apply(self.mention, slots)[..., 0], tf.float32)
+        mentions = tf.cast(apply(self.mention_head, slots)[..., 0], tf.float32)
         encoded = Encoded(
-            attended=self.to_slots.keys_and_values(x),
+            attended=self.reader.keys_and_values(x),
             visible=inputs.visible,
             memory=self.memory.write(slots * slots.shape[-1] ** -0.5, numbers),
             readable=inputs.readable,
@@ -206,7 +206,7 @@ class DnocPlus(CaptionModel):
         return tf.one_hot(named, self.max_slots, dtype=encoded.feedback.dtype) @ encoded.feedback
 
     def forward(self, batch: Batch, layout: Layout, drop: Dropout) -> Logits:
-        network, block = self.sequence_model, self.to_slots
+        network, block = self.sequence_model, self.reader
         encoded, state = self.encode(batch.inputs, drop)
         last = previous(batch.words)
         heard = self.heard(last, previous(batch.objects, -1), encoded)
@@ -228,7 +228,7 @@ class DnocPlus(CaptionModel):
         self, words: tf.Tensor, slots: tf.Tensor, state: State, encoded: Encoded
     ) -> tuple[tf.Tensor, tf.Tensor, State]:
         """`forward` for one step of a search, as `BeamDescriber.search` takes it."""
-        network, block = self.sequence_model, self.to_slots
+        network, block = self.sequence_model, self.reader
 
         def rows(x: tf.Tensor) -> tf.Tensor:
             return tf.reshape(x, [-1, network.units])

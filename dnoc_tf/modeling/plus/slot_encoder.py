@@ -25,7 +25,7 @@ class Inputs(NamedTuple):
     classes: tf.Tensor  # [B, S]: EMPTY, UNKNOWN, PERSON or a known label's number
     units: tf.Tensor  # [B, S]: the name's place in `names.UNITS`
     geometry: tf.Tensor  # [B, S, GEOMETRY_WIDTH]
-    looks: tf.Tensor  # [B, S, C], pooled from the encoder's map
+    looks: tf.Tensor  # [B, S, C], the slots' `encoder_keys`
 
     @property
     def visible(self) -> tf.Tensor:
