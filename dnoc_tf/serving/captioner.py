@@ -76,7 +76,8 @@ class Captioner:
         if not (isinstance(min_score, int | float | np.floating) and 0 <= min_score <= 1):
             raise DnocError(f"min_score must be a number from 0 to 1, not {min_score!r}.")
         self._info = ExportInfo.read(folder)
-        named = Labels("") if labels is None or labels == "" else read_labels(labels)
+        unset = labels is None or isinstance(labels, str) and not labels
+        named = Labels("") if unset else read_labels(labels)
         self._wishes = Wishes(self._info, named, min_score)
         self._sentence = sentence
         if detector and not labels:
