@@ -20,7 +20,7 @@ setup(
     packages=[*find_packages(include=["dnoc_tf", "dnoc_tf.*"]), "dnoc_tf.gin"],
     package_dir={"dnoc_tf.gin": "gin"},
     package_data={
-        "dnoc_tf": ["py.typed", "bundled/*/*", "bundled/*/*/*"],
+        "dnoc_tf": ["py.typed", "bundled/*.*", "bundled/*/*", "bundled/*/*/*"],
         "dnoc_tf.evaluation": ["report.html"],
         "dnoc_tf.gin": ["*.gin"],
     },
@@ -44,6 +44,7 @@ setup(
         "pyyaml>=6",
         "regex",
         "safetensors>=0.4",
+        "sentencepiece>=0.2",
         "setuptools<81",  # TensorBoard and the Model Garden import pkg_resources.
         "tensorflow>=2.20,<2.21",
         "tf-models-official>=2.20,<2.21",

@@ -1,6 +1,7 @@
 """Prints `path<TAB>caption` for photos, for folders of photos, or for a file of detections.
 
 dnoc caption photo.jpg
+dnoc caption --objects="tiger,sea otter" --examples=examples/ photos/
 dnoc caption --detections=boxes.json --mention=axolotl photos/
 """
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
     from dnoc_tf.evaluation.output_file import OutputFile
     from dnoc_tf.formats.sample import Sample
 
-_MODEL = flags.DEFINE_string("model", None, "A preset or an export. By default small.")
+_MODEL = flags.DEFINE_string("model", None, "A preset or an export. By default open.")
+_OBJECTS, _EXAMPLES = cli.things_flags()
 _DETECTIONS = flags.DEFINE_string(
     "detections", None, "A file or a folder: COCO, YOLO, VOC, MegaDetector, Roboflow or CSV."
 )
@@ -56,7 +58,13 @@ def main(paths: list[str]) -> int:
     samples = find_samples(paths, detections, read_labels(labels) if labels else None)
     info = ExportInfo.read(folder := presets.folder_of(_MODEL.value))
     info.check(bool(paths), bool(detections or detector), _MENTION.value)
+    objects, examples, shown = _OBJECTS.value, _EXAMPLES.value, []
+    if objects is not None or examples is not None:
+        info.require_open("--objects" if examples is None else "--examples", bool(paths))
+        shown = list(files.walk(examples)) if examples else []
     inputs = [
+        objects if objects and files.exists(objects) else None,
+        *shown,
         labels,
         detector,
         *(files_read(detections) if detections else ()),
@@ -69,6 +77,7 @@ def main(paths: list[str]) -> int:
 
     settings = [__version__, info.origin, state_of(labels), state_of(detector)]
     settings += [_MENTION.value, _MIN_SCORE.value, _SENTENCE.value]
+    settings += [state_of(objects), state_of(examples)]
     with OutputFile.open(_OUTPUT.value, settings) as output:
         status = _caption(samples, output)
         if _REPORT.value:
@@ -86,9 +95,16 @@ def _caption(samples: Sequence["Sample"], output: "OutputFile") -> int:
     left = [sample for sample, row in zip(samples, kept, strict=True) if row is None]
     if len(left) < len(samples):
         say(f"Going on after {len(samples) - len(left):,} of {len(samples):,} images.")
-    runtime.import_tensorflow(lean=True)
-    options = {"min_score": _MIN_SCORE.value, "sentence": _SENTENCE.value}
-    captioner = Captioner(_MODEL.value, labels=_LABELS.value, detector=_DETECTOR.value, **options)
+    runtime.be_lean()
+    captioner = Captioner(
+        _MODEL.value,
+        labels=_LABELS.value,
+        detector=_DETECTOR.value,
+        min_score=_MIN_SCORE.value,
+        sentence=_SENTENCE.value,
+        objects=_OBJECTS.value,
+        examples=_EXAMPLES.value,
+    )
     fresh, skipped, incomplete = caption_samples(captioner, left, _MENTION.value), [], 0
     for sample, row in zip(samples, kept, strict=True):
         caption, unmet = row or next(fresh)

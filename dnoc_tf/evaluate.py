@@ -82,6 +82,8 @@ def main(arguments: list[str]) -> None:
         ]
     scorer = Scorer.of(captioned, objects)
     scores = scorer.scores() | {"notice": notice}
+    if by_domain := scorer.cider_by_domain([sample.domain for sample, _ in captioned]):
+        scores["CIDEr by domain"] = by_domain
     if annotated:
         attached = annotated.attach([sample for sample, _ in captioned])
         present = [[found.label for found in s.detections or ()] for s in attached]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Cuts coco-mini and coco-boxes from official COCO 2014, which is downloaded if need be.
+"""Cuts coco-mini, coco-open and coco-boxes from official COCO 2014, downloading it if need be.
 
 python tools/cut_subsets.py --output_dir=data [--data_dir=an/existing/coco]
 
@@ -14,14 +14,14 @@ from dnoc_tf.common import cli, files
 from dnoc_tf.common.errors import DnocError
 
 _DATA_DIR = flags.DEFINE_string("data_dir", None, "An existing copy of COCO 2014 or 2017.")
-_OUTPUT_DIR = flags.DEFINE_string("output_dir", None, "Gets the two folders.", required=True)
+_OUTPUT_DIR = flags.DEFINE_string("output_dir", None, "Gets the three folders.", required=True)
 
 
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     import subsets
 
-    wanted = (subsets.MINI, subsets.BOXES)
+    wanted = (subsets.MINI, subsets.OPEN, subsets.BOXES)
     folders = [os.path.join(_OUTPUT_DIR.value, subset.name) for subset in wanted]
     if files.exists(os.path.join(folders[-1], "instances_val.json.gz")):  # The last one written.
         raise DnocError(f"{_OUTPUT_DIR.value} already holds the subsets.")

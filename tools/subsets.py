@@ -1,4 +1,4 @@
-"""Cuts `coco-mini` and `coco-boxes`, the two small data sets of the docs, from official COCO."""
+"""Cuts `coco-mini`, `coco-boxes` and `coco-open`, the small data sets of the docs, from official COCO."""
 
 import dataclasses
 import gzip
@@ -37,6 +37,7 @@ class Subset:
 
 MINI = Subset("coco-mini", 6_000, 14_676, 2_012, {"train": 320, "val": 448})
 BOXES = Subset("coco-boxes", 36_520, 52_457, 20_252, None)
+OPEN = Subset("coco-open", 36_520, 52_457, 2_012, {"train": 320, "val": 448})
 
 
 def cut(data_dir: str | None, output_dir: str, subsets: Sequence[Subset], seed: int = 0) -> None:

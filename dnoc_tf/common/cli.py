@@ -22,10 +22,25 @@ FAILED, MISUSED, INCOMPLETE = 1, 2, 3
 _BREAKS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
 
 
+def _calling_command() -> str:
+    module = sys._getframe(2).f_globals["__name__"]
+    return str(sys.argv[0] if module == "__main__" else module)
+
+
+def things_flags() -> tuple[flags.FlagHolder, flags.FlagHolder]:
+    """Defines --objects and --examples for the calling command."""
+    owner = _calling_command()
+    objects = "Things to look for, in place of the built-in list: a file, or names between commas."
+    examples = "A folder with a subfolder of photos for each thing, named as it is said."
+    return (
+        flags.DEFINE_string("objects", None, objects, module_name=owner),
+        flags.DEFINE_string("examples", None, examples, module_name=owner),
+    )
+
+
 def gin_flags(required: bool) -> tuple[flags.FlagHolder, flags.FlagHolder]:
     """Defines --gin_file and --gin_param for the calling command."""
-    module = sys._getframe(1).f_globals["__name__"]
-    owner = sys.argv[0] if module == "__main__" else module
+    owner = _calling_command()
     what = "The experiment, such as gin/demo.gin." if required else "Changes to the run's config."
     return (
         flags.DEFINE_multi_string(

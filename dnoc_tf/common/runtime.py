@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-_OPTIONAL_FOR_KERAS = ("cv2", "matplotlib", "pandas", "scipy", "sklearn")
+_HIDDEN_FROM_KERAS: list[str] = []
 
 
 @contextlib.contextmanager
@@ -42,13 +42,16 @@ def _hidden(packages: Sequence[str]) -> Iterator[None]:
             sys.modules.pop(name, None)
 
 
-def import_tensorflow(lean: bool = False) -> None:
-    """Imports TensorFlow with this project's defaults. Variables already set are respected.
+def be_lean() -> None:
+    """Has `import_tensorflow` keep Keras from its optional packages, a third of the wait.
 
-    Args:
-      lean: Keeps Keras from its optional packages, which are a third of the wait. It then lacks
-        them for good, so this is only for a command, never for a process that is the user's.
+    It then lacks them for good, so this is only for a command, never for a user's own process.
     """
+    _HIDDEN_FROM_KERAS[:] = ("cv2", "matplotlib", "pandas", "scipy", "sklearn")
+
+
+def import_tensorflow() -> None:
+    """Imports TensorFlow with this project's defaults. Variables already set are respected."""
     if "tensorflow" in sys.modules:
         return
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD processors.
@@ -56,7 +59,7 @@ def import_tensorflow(lean: bool = False) -> None:
     quiet = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3"
     with (
         _stderr_shown_only_on_failure() if quiet else contextlib.nullcontext(),
-        _hidden(_OPTIONAL_FOR_KERAS if lean else ()),
+        _hidden(_HIDDEN_FROM_KERAS),
     ):
         import tensorflow as tf
 

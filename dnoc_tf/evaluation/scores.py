@@ -18,6 +18,7 @@ from dnoc_tf.evaluation.results import Captioned
 from dnoc_tf.text import tokens
 
 CAPTION_METRICS = ("METEOR", "CIDEr", "BLEU-4", "ROUGE-L")
+DOMAINS = ("in-domain", "near-domain", "out-domain")
 ONE_IMAGE = "CIDEr weighs words by how few images have them, so for a single image it is always 0."
 Tokenized = tuple[list[str], list[list[str]]]
 
@@ -92,6 +93,13 @@ class Scorer:
     def _cider(self) -> np.ndarray:
         return 100 * _run(Cider(), self._tokenized)[1]
 
+    def cider_by_domain(self, domains: Sequence[str]) -> dict[str, float]:
+        """CIDEr for each of nocaps' domains, given each image's. Words weigh as in the whole set."""
+        each = np.array(domains)
+        return {
+            name: float(self._cider[each == name].mean()) for name in DOMAINS if name in domains
+        }
+
     def outcomes(self, protocol: str = "all_forms") -> Outcomes:
         return Outcomes.of(self.captions, self.references, self.objects, protocol)
 
@@ -137,7 +145,7 @@ def format_scores(scores: dict[str, Any]) -> str:
     """The result of `Scorer.scores` as a plain table."""
     protocols = scores["f1"]
     rows = list(protocols["all_forms"])
-    width = max(map(len, [*rows, "faulty captions"])) + 2
+    width = max(map(len, [*rows, "CIDEr near-domain"])) + 2
     lines = [f"{scores['images']:,} images"]
     if rows:
         lines += ["", "F1".ljust(width) + "".join(f"{name:>10}" for name in protocols)]
@@ -145,6 +153,7 @@ def format_scores(scores: dict[str, Any]) -> str:
             r.ljust(width) + "".join(f"{p[r]:10.1f}" for p in protocols.values()) for r in rows
         ]
     others = {name: scores[name] for name in CAPTION_METRICS if name in scores}
+    others |= {f"CIDEr {name}": value for name, value in scores.get("CIDEr by domain", {}).items()}
     others["faulty captions"] = scores["faulty_captions"]
     others |= {f"CHAIR {kind}": value for kind, value in scores.get("CHAIR", {}).items()}
     lines += ["", *(f"{name.ljust(width)}{value:10.1f}" for name, value in others.items())]

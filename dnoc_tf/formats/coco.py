@@ -65,7 +65,8 @@ def samples(coco: COCO, path: str) -> list[Sample]:
             for side in ("width", "height")
         )
         file_name = str(image.get("file_name") or key).strip().replace("\\", "/")
-        result.append(Sample(key, file_name, tuple(filter(None, captions)), size=(width, height)))
+        facts: dict[str, Any] = {"size": (width, height), "domain": str(image.get("domain") or "")}
+        result.append(Sample(key, file_name, tuple(filter(None, captions)), **facts))
     return result
 
 

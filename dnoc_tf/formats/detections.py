@@ -65,6 +65,7 @@ class Detections:
       names: [D, 4], how the caller wants each said: the fields of a `Name`, or empty strings.
       mention: [D], true where the caller requires the sentence to name the object.
       counts: [D], how many objects a row stands for, once a model has put it in its memory.
+      sources: [D], each row's `Mention.source`.
     """
 
     labels: Any
@@ -75,6 +76,7 @@ class Detections:
     names: Any = None
     mention: Any = None
     counts: Any = None
+    sources: Any = None
 
     @classmethod
     def from_arrays(

@@ -16,6 +16,7 @@ class Sample:
       size: `(width, height)` as annotated, or `(0, 0)` if the annotations do not say.
       detections: Those that came from a file and not from a detector.
       fault: Why that file has none for it: the program that wrote it failed on this image.
+      domain: In nocaps, how far its objects are from COCO's, such as "out-domain".
     """
 
     image_id: ImageId
@@ -25,3 +26,4 @@ class Sample:
     size: tuple[int, int] = (0, 0)
     detections: Detections | None = None
     fault: str = ""
+    domain: str = ""

@@ -3,10 +3,11 @@
 import abc
 import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
@@ -106,6 +107,8 @@ class CaptionModel(keras.Model, abc.ABC):
 
     open_vocabulary: ClassVar[bool] = False
     """Whether it takes any label, works without a photo, and follows names and mentions."""
+    reads_meanings: ClassVar[bool] = False
+    """Whether it needs `Vocabulary.nouns` and `fill_constants`, from an image-text encoder."""
 
     widths: Widths
     max_detections: int | None = None
@@ -138,6 +141,15 @@ class CaptionModel(keras.Model, abc.ABC):
     @abc.abstractmethod
     def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
         """Writes a caption for each scene of a batch, in the graph. Returns `outputs`."""
+
+    def fill_constants(
+        self, text_vectors: Callable[[Sequence[str]], np.ndarray], photos: np.ndarray
+    ) -> None:
+        """Sets the weights that are not trained. A run does this once, and stores them.
+
+        Args:
+          photos: [N, F], the image features of some training photos, in random order.
+        """
 
     def call(
         self,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
@@ -79,3 +80,17 @@ def captions_and_labels(
     for batch in _read(records, "train", parse, None):
         for captions, labels in zip(*batch, strict=True):
             yield _strings(captions), [label.decode() for label in labels]
+
+
+def some_features(records: Records, count: int = 4096) -> np.ndarray:
+    """The image features of up to `count` training photos, drawn evenly and in random order."""
+    widths, random = Widths(records.widths.feature), np.random.default_rng(0)
+    kept, draws = np.zeros((0, widths.feature), np.float32), np.zeros(0)
+    for features in _read(records, "train", lambda s: schema.parse(s, widths)[1].feature, None):
+        kept = np.concatenate([kept, features[features.any(1)]])
+        draws = np.concatenate([draws, random.random(len(kept) - len(draws))])
+        lowest = np.argsort(draws)[:count]
+        kept, draws = kept[lowest], draws[lowest]
+    if not len(kept):
+        raise DnocError("None of the training images has a photo. Check --data_dir.")
+    return kept

@@ -10,17 +10,20 @@ import gin
 from dnoc_tf.common import files, locks
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import progress_bar, say, warn
+from dnoc_tf.datasets.caption_nouns import with_caption_noun
 from dnoc_tf.datasets.dataset import Dataset, Splits
 from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, HeldOut
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.records import manifest
 from dnoc_tf.records.manifest import Records, Split
 from dnoc_tf.records.shards import Shard
+from dnoc_tf.vision.interfaces import ImageTextEncoder
 from dnoc_tf.vision.vision import Vision
 
 _GIVEN_BOXES = (
     "The boxes came from a file. If they are annotations, they act as a perfect detector."
 )
+_OPEN = "This model is open: its image-text encoder has read about the held-out objects."
 _NOTHING = "no captions, or no photos for them"
 _BOXES_PER_PHOTO = 16
 """How many more images a shard takes when there are no pixels to process."""
@@ -33,21 +36,29 @@ class Source:
 
     Attributes:
       shard_size: Photos in a shard, and so the most that an interruption can lose.
+      annotated_train: Whether the training split's own boxes stand in for the detector's. Those of
+        its images that have no photo are then kept too, and teach captions from boxes alone.
+      caption_nouns: The share of such images that also get a noun of their captions as an object.
     """
 
     dataset: Dataset = gin.REQUIRED
     vision: Vision = dataclasses.field(default_factory=Vision)
     held_out: HeldOut = dataclasses.field(default_factory=HeldOut)
     shard_size: int = 256
+    annotated_train: bool = False
+    caption_nouns: float = 0.0
 
     def __post_init__(self) -> None:
         if self.shard_size < 1:
             raise DnocError(f"Source.shard_size must be at least 1, not {self.shard_size}.")
 
     def description(self) -> dict[str, Any]:
+        notices = [self.dataset.notice or (_GIVEN_BOXES if self.vision.detector is None else "")]
+        notices += [_OPEN] if isinstance(self.vision.encoder, ImageTextEncoder) else []
+        boxes = {"annotated_train": True, "caption_nouns": self.caption_nouns}
         return {
-            "dataset": self.dataset.description(),
-            "notice": self.dataset.notice or (_GIVEN_BOXES if self.vision.detector is None else ""),
+            "dataset": self.dataset.description() | (boxes if self.annotated_train else {}),
+            "notice": " ".join(notices).strip(),
             "held_out": list(self.held_out.objects),
             "vision": self.vision.identity(),
         }
@@ -122,7 +133,11 @@ class Source:
         }
         before = len(splits["train"])
         splits["train"] = self.held_out.keep(splits["train"])
-        if self.vision.encoder is not None:
+        if self.annotated_train:
+            train = [with_caption_noun(s, self.caption_nouns) for s in splits.pop("train")]
+            train = [s if files.exists(s.path or "") else _without_photo(s) for s in train]
+            splits = {"train": train, **_with_photos(splits)}
+        elif self.vision.encoder is not None:
             splits = _with_photos(splits)
         for split, samples in splits.items():
             if not samples:
@@ -132,17 +147,16 @@ class Source:
             expected = self.dataset.expected_images.get(split, len(samples))
             if len(samples) != expected and set(self.held_out.objects) == set(BENCHMARK_OBJECTS):
                 warn(f"The {split} split has {len(samples):,} images, not the usual {expected:,}.")
-            splits[split] = self._for_vision(samples)
+            splits[split] = self._for_vision(samples, self.annotated_train and split == "train")
         return splits
 
-    def _for_vision(self, samples: list[Sample]) -> list[Sample]:
+    def _for_vision(self, samples: list[Sample], annotated: bool) -> list[Sample]:
         """Keeps of each sample what the vision models take."""
-        if self.vision.detector is not None:
+        if self.vision.detector is not None and not annotated:
             samples = [dataclasses.replace(sample, detections=None) for sample in samples]
         elif samples[0].detections is None:
-            raise DnocError(
-                f"No detections: set Vision.detector or {type(self.dataset).__name__}.detections."
-            )
+            other = "" if annotated else "Vision.detector or "
+            raise DnocError(f"No detections: set {other}{type(self.dataset).__name__}.detections.")
         else:
             limits = self.vision.max_detections, self.vision.min_score
             samples = [
@@ -150,8 +164,12 @@ class Source:
                 for s in samples
             ]
         if self.vision.encoder is None:
-            return [dataclasses.replace(sample, path=None) for sample in samples]
+            return list(map(_without_photo, samples))
         return samples
+
+
+def _without_photo(sample: Sample) -> Sample:
+    return dataclasses.replace(sample, path=None)
 
 
 def _with_photos(splits: Splits) -> Splits:

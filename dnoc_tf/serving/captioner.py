@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +16,7 @@ from dnoc_tf.formats.detections import Detection, Detections
 from dnoc_tf.formats.label_files import Labels, read_labels
 from dnoc_tf.formats.photos import Photo, UnreadablePhoto, read_photo
 from dnoc_tf.formats.sample import Sample
+from dnoc_tf.formats.things import read_examples, read_objects
 from dnoc_tf.serving import presets
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.serving.wishes import Wishes
@@ -48,8 +50,10 @@ class Captioner:
     """Writes captions with an exported model.
 
     Args:
-      model: A preset's name or an export's folder. By default "small", the bundled DNOC+
-        captioner, whose detector is downloaded when the first photo needs it.
+      model: A preset's name or an export's folder. By default "open", whose vision models are
+        downloaded when the first photo needs them; or "small", if only its own can be had.
+      objects: Things to look for, in place of the built-in list: names, or anything like `labels`.
+      examples: Things to know by sight: a dict from a name to photos, or a folder of subfolders.
       labels: Gives labels' spoken names and plurals, or names numbered classes: a file, a list of
         names, or a dict from an id or a label to a name or to `(name, plural)`.
       detector: An Object Detection API or Model Garden export to use as the detector.
@@ -69,6 +73,8 @@ class Captioner:
         detector: Path | None = None,
         min_score: float | None = None,
         sentence: bool = False,
+        objects: Path | Mapping[Any, Any] | Collection[str] | None = None,
+        examples: Path | Mapping[str, Photo | Sequence[Photo]] | None = None,
     ) -> None:
         folder, detector = presets.folder_of(_path(model, "model")), _path(detector, "detector")
         if min_score is None:
@@ -82,13 +88,19 @@ class Captioner:
         self._sentence = sentence
         if detector and not labels:
             raise DnocError("--detector needs --labels, such as the detector's .pbtxt label map.")
+        if objects is not None or examples is not None:
+            self._info.require_open("--objects" if examples is None else "--examples")
+        listed = None if objects is None else read_objects(objects)
+        shown = None if examples is None else read_examples(examples)
+        self._may_fall_back = not model and listed is None and shown is None
+        self._lock = threading.Lock()
         runtime.import_tensorflow()
         from dnoc_tf.serving.export import Export
         from dnoc_tf.vision.exported_detectors import ExportedDetector
         from dnoc_tf.vision.vision import run_alone
 
         self._detect = detector and run_alone(ExportedDetector(detector, labels), min_score)
-        self._export = Export(folder, self._info)
+        self._export = Export(folder, self._info, listed, shown)
 
     def caption(
         self,
@@ -103,7 +115,7 @@ class Captioner:
           photo: A path, a file's bytes, a Pillow image, or uint8 RGB pixels.
           detections: Take the place of the model's detector. If there are none, the model describes
             the photo in its own terms, with no mentions; without a photo the caption is empty.
-          mention: Labels that the sentence must name. Each must be among the detections.
+          mention: Labels that the sentence must name. Each must be detected or recognised.
         """
         return self.caption_batch([photo], [detections], mention=mention)[0]
 
@@ -153,18 +165,43 @@ class Captioner:
             given = self._detect(image)
         given = None if given is None else wishes.chosen(given, wanted)
         # A model that has always had its detector's help cannot read a photo without it.
-        if given is None or (not given and image is not None and info.vision["detector"]):
-            scene = self._export.see(image, None)
-            found = wishes.chosen(scene.detections, wanted if given is None else ())
-        else:
-            found = (scene := self._export.see(image, given)).detections
-        grounded = given is None or bool(given)
+        own = given is None or (not given and image is not None and bool(info.vision["detector"]))
+        plain, scene = self._scenes(image, None if own else given)
+        asked = wanted if given is None or given else ()
+        found = wishes.chosen(scene.detections, asked)
+        if wishes.why_unmet(found, asked) and not wishes.why_unmet(plain.detections, asked):
+            found = wishes.chosen(plain.detections, asked)  # A required label is not replaced.
+        found = wishes.marked(found, asked, self._export.things)
+        usual = "detector" if own or self._detect else "detections"
+        sources = [
+            s or usual for s in ([""] * len(found) if found.sources is None else found.sources)
+        ]
         scene = dataclasses.replace(
-            scene, detections=wishes.marked(found, wanted if grounded else ())
+            scene, detections=found.replace(sources=np.array(sources, object))
         )
-        return _Job(
-            name, scene, wishes.why_unmet(found if given is None else given, wanted), grounded
-        )
+        unmet = wishes.why_unmet(found if asked or given is None else given, wanted)
+        return _Job(name, scene, unmet, given is None or bool(given))
+
+    def _scenes(
+        self, image: np.ndarray | None, given: Detections | None
+    ) -> tuple["Scene", "Scene"]:
+        """`Export.see`. A program that names no model goes on working where it worked before."""
+        from dnoc_tf.serving.export import Export
+        from dnoc_tf.vision.hub import Unavailable
+
+        export = self._export
+        try:
+            return export.see(image, given)
+        except Unavailable as error:
+            if not self._may_fall_back:
+                raise
+            with self._lock:
+                if self._export is export:
+                    folder = presets.PRESETS[presets.FALLBACK]
+                    (small := Export(folder, ExportInfo.read(folder))).see(image, given)
+                    warn(f"{error} Until then the model 'small' is used, which names fewer things.")
+                    self._export = small
+            return self._export.see(image, given)
 
     def _describe(self, jobs: Sequence[_Job]) -> list[Caption]:
         captions = self._export.describe([job.scene for job in jobs]) if jobs else []
@@ -184,7 +221,11 @@ class Captioner:
             warn(f"{job.name}: no object is sure enough, so its caption is only a guess.")
         elif not job.grounded:
             warn(f"{job.name}: no given detection is sure enough, so the model's own are used.")
-        caption = caption if job.grounded else dataclasses.replace(caption, mentions=())
+        found = job.scene.detections
+        sources = dict(zip(found.labels[::-1], found.sources[::-1], strict=True))
+        mentions = (dataclasses.replace(m, source=sources[m.label]) for m in caption.mentions)
+        kept = tuple(m for m in mentions if job.grounded or m.source in ("objects", "examples"))
+        caption = dataclasses.replace(caption, mentions=kept)
         return as_sentence(caption) if self._sentence else caption
 
 

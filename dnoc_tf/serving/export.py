@@ -9,21 +9,35 @@ import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
+from dnoc_tf.formats.things import ExamplePhotos, Objects
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.serving.saved_model import describe_specs
+from dnoc_tf.serving.things import Things
 from dnoc_tf.text.caption import Caption, captions_from
+from dnoc_tf.vision.recognisers.recognition import Recognition
 from dnoc_tf.vision.scene import Scene, Widths
-from dnoc_tf.vision.vision import Vision, VisionGraphs
+from dnoc_tf.vision.vision import Vision, VisionGraphs, as_arrays
 
 
 class Export:
-    """A loaded SavedModel with its vision models. Several threads may use it."""
+    """A loaded SavedModel with its vision models. Several threads may use it.
 
-    def __init__(self, folder: str, info: ExportInfo) -> None:
-        self._folder = folder
-        self._info = info
+    Args:
+      objects: With `examples`, what to recognise in place of what the export was made with.
+    """
+
+    def __init__(
+        self,
+        folder: str,
+        info: ExportInfo,
+        objects: Objects | None = None,
+        examples: ExamplePhotos | None = None,
+    ) -> None:
+        self.info = info
         self._widths = Widths(**info.widths)
         self._lock = threading.Lock()
+        self._examples = examples
+        self.things = Things.read(folder).with_objects(objects, info)
         try:
             self._module = tf.saved_model.load(folder)
         except (OSError, ValueError, tf.errors.OpError) as error:
@@ -31,28 +45,39 @@ class Export:
             raise DnocError(f"The export in {folder} is damaged: {cause}") from None
 
     @functools.cached_property
-    def _vision(self) -> VisionGraphs:
+    def _vision(self) -> tuple[VisionGraphs, Recognition | None]:
         """The vision models, which are only fetched once there is a photo."""
         # A graph's first run takes a second, which another core can spend meanwhile.
-        threading.Thread(target=self.describe, args=([self.see(None, Detections.of([]))],)).start()
-        if self._info.holds_vision:
-            return VisionGraphs(getattr(self._module, "see", None), self._module.see_at)
-        config, wanted = self._info.vision_config, self._info.vision
-        if config is None or (vision := Vision.from_config(config)).identity() != wanted:
-            raise DnocError(
-                f"{self._folder} holds no vision models, and those at hand are not the ones that "
-                f"it was trained on: {wanted['encoder']}, {wanted['detector']}. Export it with "
-                "--vision."
+        nothing = VisionGraphs()(None, Detections.of([]))
+        threading.Thread(target=self.describe, args=([nothing],)).start()
+        if self.info.holds_vision:
+            graphs = VisionGraphs(
+                *(getattr(self._module, n, None) for n in ("see", "see_at", "pool"))
             )
-        return vision.graphs()
+        else:
+            vision = Vision.from_config(self.info.vision_config or {})
+            for part, identity in vision.identity().items():
+                self.info.check_vision(part, identity)
+            graphs = vision.graphs()
+        if not self.info.recognises:
+            return graphs, None
+        self.things = self.things.with_examples(self._examples, graphs)
+        return graphs, self.things.recognition(graphs, self.info, self._module.trained)
 
-    def see(self, image: np.ndarray | None, given: Detections | None) -> Scene:
-        """The scene of a photo, of given detections, best first, or of both."""
+    def see(self, image: np.ndarray | None, given: Detections | None) -> tuple[Scene, Scene]:
+        """The scene of a photo, of given detections, best first, or of both.
+
+        Returns:
+          The scene without the things that were recognised in it, and with them.
+        """
         if image is None or not self._widths.feature:
-            return VisionGraphs()(None, given)
+            return (VisionGraphs()(None, given),) * 2
         with self._lock:
-            vision = self._vision
-        return vision(image, given)
+            graphs, recognition = self._vision
+        if recognition is None:
+            return (graphs(image, given),) * 2
+        before, after = recognition(tf.constant(image), given)
+        return as_arrays(before), as_arrays(after)
 
     def describe(self, scenes: Sequence[Scene]) -> list[Caption]:
         """Captions the scenes as one batch. What a scene lacks is zeros."""

@@ -27,6 +27,7 @@ class ExportInfo:
       holds_vision: Whether their weights are in the export. If not, they are rebuilt on loading.
       labels: The labels of the detector that it was trained with.
       max_mentions: How many objects one caption can be required to name.
+      recognises: Whether it can be given a list of names and example photos.
     """
 
     recipe: str
@@ -39,6 +40,7 @@ class ExportInfo:
     labels: list[str]
     held_out: list[str]
     max_mentions: int
+    recognises: bool = False
 
     @classmethod
     def read(cls, folder: str) -> "ExportInfo":
@@ -67,6 +69,24 @@ class ExportInfo:
         if not self.open_vocabulary:
             raise DnocError(
                 f"This {self.recipe} model {limit}. Use a DNOC+ model, such as 'small'."
+            )
+
+    def require_open(self, flags: str, has_photos: bool = True) -> None:
+        if not self.recognises:
+            raise DnocError(
+                f"This model only names what a detector finds, so it cannot take {flags}. "
+                "Use --model=open, which is the default, or a model trained on from it."
+            )
+        if not has_photos:
+            raise DnocError(f"Things are recognised in photos. Give the photos too, or no {flags}.")
+
+    def check_vision(self, part: str, identity: Any) -> None:
+        """Refuses a part of the vision models at hand that is not what this was trained on."""
+        if identity != self.vision[part]:
+            raise DnocError(
+                f"The vision models at hand are not the ones that this captioner was trained on: "
+                f"its {part} is {self.vision[part]}, and here is {identity}. Fetch those, or export "
+                "it with --vision."
             )
 
     def check(self, has_photos: bool, has_detections: bool, mention: Collection[str]) -> None:

@@ -6,8 +6,8 @@ from dnoc_tf.common import files
 from dnoc_tf.serving.export_info import INFO_FILE
 
 _BUNDLED = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "bundled")
-PRESETS = {"small": os.path.join(_BUNDLED, "small")}
-DEFAULT = "small"
+PRESETS = {name: os.path.join(_BUNDLED, name) for name in ("open", "small")}
+DEFAULT, FALLBACK = "open", "small"
 
 
 def folder_of(model: str | None) -> str:

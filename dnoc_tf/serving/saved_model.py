@@ -10,10 +10,11 @@ import tensorflow as tf
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.caption_model import CaptionModel, fit
+from dnoc_tf.modeling.caption_model import CaptionModel, fit, index_in
 from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
+from dnoc_tf.serving.things import Things
 from dnoc_tf.vision.scene import Scene, Widths
-from dnoc_tf.vision.vision import Vision, VisionGraphs
+from dnoc_tf.vision.vision import VisionGraphs
 
 Outputs = Mapping[str, tf.Tensor]
 _MODEL_FILE = os.path.join("assets.extra", "model.json")
@@ -77,8 +78,11 @@ def _describe(model: CaptionModel, named: Mapping[str, tf.Tensor]) -> Outputs:
     }
 
 
-def _build(model: CaptionModel, vision: Vision | None) -> tuple[tf.Module, dict[str, Any]]:
+def _build(
+    model: CaptionModel, seeing: VisionGraphs | None, info: ExportInfo, things: Things
+) -> tuple[tf.Module, dict[str, Any]]:
     module = tf.Module()
+    module.trained = {weight.path: weight.value for weight in model.weights}
     module.describe = describe = tf.function(
         lambda named: _describe(model, named), [describe_specs(model.widths)], autograph=False
     )
@@ -95,37 +99,56 @@ def _build(model: CaptionModel, vision: Vision | None) -> tuple[tf.Module, dict[
         signatures["with_requests"] = _signature(from_inputs, with_requests)
     default = signatures.get("from_detections", signatures["from_features"])
 
-    graphs = [describe]
-    if vision is not None:
-        seeing = vision.graphs()
-        module.see_at = seeing.see_at
-        graphs.append(seeing.see_at)
-        if seeing.see is not None:
-            module.see = seeing.see
-            graphs.append(seeing.see)
+    graphs = {name: graph for name, graph in vars(seeing or VisionGraphs()).items() if graph}
+    for name, graph in graphs.items():
+        setattr(module, name, graph)
+    if seeing and seeing.see:
+        see = _with_things(seeing, info, things, module.trained) if info.recognises else None
 
-            def from_images(images: tf.Tensor) -> Outputs:
-                scenes = _see_all(images, seeing, vision.max_detections)
-                return from_inputs(**{name: scenes[name] for name in specs})
+        def from_images(images: tf.Tensor) -> Outputs:
+            size = info.vision["max_detections"]
+            if see is None:
+                return from_inputs(**_see_all(images, _plain(seeing), specs, size))
+            return from_inputs(**_see_all(images, see, with_requests, size))
 
-            default = _signature(
-                from_images, {"images": tf.TensorSpec([None], tf.string, "images")}
-            )
+        default = _signature(from_images, {"images": tf.TensorSpec([None], tf.string, "images")})
     # Only the variables that the graphs read are saved, and no Keras object is.
-    used = {v.ref(): v for graph in graphs for v in graph.get_concrete_function().variables}
-    module.weights = list(used.values())
-    module.trained = {weight.path: weight.value for weight in model.trainable_weights}
+    read = (graph.get_concrete_function().variables for graph in (describe, *graphs.values()))
+    module.weights = list({v.ref(): v for variables in read for v in variables}.values())
     return module, {"serving_default": default, **signatures}
 
 
-def _see_all(images: tf.Tensor, seeing: VisionGraphs, size: int) -> dict[str, tf.Tensor]:
-    specs = Scene.specs(seeing.widths(), ())
+def _plain(seeing: VisionGraphs) -> Callable[[tf.Tensor], Scene]:
+    return lambda image: seeing.tensors(image, None)[0]
 
+
+def _with_things(
+    seeing: VisionGraphs, info: ExportInfo, things: Things, weights: Mapping[str, tf.Variable]
+) -> Callable[[tf.Tensor], Scene]:
+    """Sees a photo, and marks what is recognised in it as `Wishes.marked` does."""
+    recognition = things.recognition(seeing, info, weights)
+    own = [("objects", label) for label in things.objects or ()]
+    own += [("examples", label) for label in things.examples]
+    said = [("",) * 4, *(things.name_of(label, source) for source, label in own)]
+
+    def see(image: tf.Tensor) -> Scene:
+        found = (scene := recognition(image, None)[1]).detections
+        rows = index_in(found.sources + "/" + found.labels, list(map("/".join, own))) + 1
+        names = tf.gather(list(map(list, said)), rows)
+        return Scene(scene.feature, found.replace(names=names, mention=found.sources != ""))
+
+    return see
+
+
+def _see_all(
+    images: tf.Tensor, see: Callable[[tf.Tensor], Scene], specs: Mapping[str, Any], size: int
+) -> dict[str, tf.Tensor]:
     def padded(encoded: tf.Tensor) -> dict[str, tf.Tensor]:
-        feature, *columns = seeing.see(decode_image(encoded))
-        return dict(zip(specs, [feature, *(fit(c[None], size)[0] for c in columns)], strict=True))
+        named = see(decode_image(encoded)).named()
+        return {n: named[n] if n == "feature" else fit(named[n][None], size)[0] for n in specs}
 
-    return dict(tf.map_fn(padded, images, fn_output_signature=specs, parallel_iterations=2))
+    rows = {name: tf.TensorSpec(spec.shape[1:], spec.dtype) for name, spec in specs.items()}
+    return dict(tf.map_fn(padded, images, fn_output_signature=rows, parallel_iterations=2))
 
 
 def check_target(folder: str, overwrite: bool) -> None:
@@ -139,13 +162,16 @@ def check_target(folder: str, overwrite: bool) -> None:
         raise DnocError(f"{folder} holds another export. Add --overwrite, or choose a new folder.")
 
 
-def write(folder: str, model: CaptionModel, vision: Vision | None, info: ExportInfo) -> None:
+def write(
+    folder: str, model: CaptionModel, seeing: VisionGraphs | None, info: ExportInfo, things: Things
+) -> None:
     """Writes the export. Whatever `folder` held stays until the new one is whole."""
-    module, signatures = _build(model, vision)
+    module, signatures = _build(model, seeing, info, things)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     with files.atomic_folder(folder) as temporary:
         tf.saved_model.save(module, temporary, signatures, options)
         info.write(temporary)
+        things.write(temporary)
         files.write_text(os.path.join(temporary, _MODEL_FILE), json.dumps(model.get_config()))
 
 
@@ -153,7 +179,7 @@ def read_model(folder: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """An export's `CaptionModel.get_config()`, and that model's weights by their Keras paths."""
     if not files.exists(path := os.path.join(folder, _MODEL_FILE)):
         raise DnocError(
-            f"{folder} is an export of format version 1, which cannot be trained on. "
+            f"{folder} is an export of format version 1, which cannot be taken apart. "
             "Give its run folder, or export that run again."
         )
     weights = tf.saved_model.load(folder).trained

@@ -1,6 +1,7 @@
 """What a caller wants of an image's objects: which count, how each is said, which must be."""
 
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.label_files import Labels
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.text import names
+
+if TYPE_CHECKING:
+    from dnoc_tf.serving.things import Things
 
 _MAX_DETECTIONS = 300
 """This many of the best are used, and all that must be mentioned."""
@@ -32,21 +36,36 @@ class Wishes:
     def chosen(self, found: Detections, wanted: Collection[str]) -> Detections:
         """Those that are sure enough or required, best first, under labels that the model takes."""
         found = found.best()
-        found = found.replace(labels=np.array(list(map(self._label, found.labels)), object))
+        labels = np.array(list(map(self._label, found.labels)), object)
+        if found.sources is not None:  # A recognised "747" is no class number.
+            labels = np.where(found.sources == "", labels, found.labels)
+        found = found.replace(labels=labels)
         sure = (found.scores >= self._min_score) & (np.arange(len(found)) < _MAX_DETECTIONS)
         kept = sure | self._required(found.labels, wanted)
         found = found.map(lambda column: column[kept])
         if self._info.open_vocabulary:
             return found
-        labels = [self._info.trained.get(names.label_key(label)) for label in found.labels]
-        if None in labels:
-            self._info.require_plus(f"does not know the label '{found.labels[labels.index(None)]}'")
-        return found.replace(labels=np.array(labels, object))
+        known = [self._info.trained.get(names.label_key(label)) for label in found.labels]
+        if None in known:
+            self._info.require_plus(f"does not know the label '{found.labels[known.index(None)]}'")
+        return found.replace(labels=np.array(known, object))
 
-    def marked(self, found: Detections, wanted: Collection[str]) -> Detections:
-        """With the columns `names` and `mention`."""
-        said = np.array([self._name(label) for label in found.labels], object)
-        return found.replace(names=said, mention=self._required(found.labels, wanted))
+    def marked(self, found: Detections, wanted: Collection[str], things: "Things") -> Detections:
+        """With the columns `names` and `mention`. Recognised things are required, room allowing."""
+        sources = [""] * len(found) if found.sources is None else found.sources
+        said = [
+            things.name_of(label, source)
+            if source and not self._is_renamed(label)
+            else self._name(label)
+            for label, source in zip(found.labels, sources, strict=True)
+        ]
+        mention = self._required(found.labels, wanted)
+        for place in (place for place, source in enumerate(sources) if source):
+            mention[place] |= len(set(found.labels[mention])) < self._info.max_mentions
+        return found.replace(names=np.array(said, object), mention=mention)
+
+    def _is_renamed(self, label: str) -> bool:
+        return names.label_key(label) in self._spoken
 
     def why_unmet(self, found: Detections, wanted: Collection[str]) -> str:
         for name in wanted:

@@ -11,9 +11,12 @@ class Mention:
 
     Attributes:
       text: The words, which are `Caption.text[start:end]`.
-      label: The detector's label.
+      label: The label, as its source spells it.
       box: `(left, top, right, bottom)` fractions. Of several objects, the most prominent's.
+      score: How sure its source is, from 0 to 1. A recognised thing has at least 0.5.
       count: How many objects with this label the words may stand for.
+      source: Where it came from: "detector", "detections" that the caller gave, the "built-in" list,
+        the caller's "objects", or "examples".
     """
 
     text: str
@@ -23,6 +26,7 @@ class Mention:
     box: tuple[float, float, float, float]
     score: float
     count: int
+    source: str = "detector"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from dnoc_tf.text import tokens, word_lists
 
 UNITS = ("", "piece", "pair", "some")
+NO_ARTICLE = "none"
 
 
 class Name(NamedTuple):
     """An object's name.
 
     Attributes:
-      article: "a" or "an", as before `singular`.
+      article: "a" or "an", as before `singular`; `NO_ARTICLE` for a proper noun.
       unit: One of `UNITS`. "" for a noun that is counted; "piece" or "pair" for one counted in
         those, like luggage and scissors; "some" for one that is never counted, like smoke.
     """
@@ -86,6 +87,11 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
     if many == f"{lower}es" and lower.endswith("o") and not lower.endswith(word_lists.TAKE_OES):
         many = f"{lower}s"
     return Name(singular, singular if lower in word_lists.HERD_NOUNS else with_head(many), article)
+
+
+def proper(label: str) -> Name:
+    """The name of one particular thing: as typed, with no article and no plural."""
+    return Name(label, label, NO_ARTICLE)
 
 
 def written_forms(label: str) -> dict[str, tuple[Name, bool]]:

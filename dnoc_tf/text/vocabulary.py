@@ -29,6 +29,7 @@ class Vocabulary:
       novel: The labels that are held out.
       modifiers: Words seen between a count and an object, like "brown" in "two brown bears".
       after_an: Words that take "an".
+      nouns: The further names whose meanings an open model knows.
     """
 
     words: Sequence[str]
@@ -37,6 +38,7 @@ class Vocabulary:
     novel: Sequence[str] = ()
     modifiers: Sequence[str] = ()
     after_an: Sequence[str] = ()
+    nouns: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.words)
@@ -64,14 +66,14 @@ class Vocabulary:
 
         named = {label: self.labels[label] for label in self.known}
         return Vocabulary(
-            **{field: joined(field) for field in ("words", "known", "modifiers", "after_an")},
+            **{f: joined(f) for f in ("words", "known", "modifiers", "after_an", "nouns")},
             labels={**self.labels, **more.labels, **named},
             novel=more.novel,
         )
 
     def fingerprint(self) -> str:
         """A hash of all that gives a model's weights their meaning."""
-        return files.fingerprint([self.words, list(self.labels), self.known])
+        return files.fingerprint([self.words, list(self.labels), self.known, *self.nouns])
 
 
 @gin.configurable(allowlist=["min_count"])

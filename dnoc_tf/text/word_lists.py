@@ -1,5 +1,10 @@
 """Closed lists of English words that the grammar needs. No synonym is a novel object's."""
 
+
+def split_at_commas(text: str) -> list[str]:
+    return [" ".join(part.split()) for part in text.split(",")]
+
+
 ARTICLES = frozenset({"a", "an", "the"})
 PREPOSITIONS = frozenset(
     """aboard about above across after against along alongside amid among amongst around as at atop
@@ -26,6 +31,7 @@ COLLECTIVES = frozenset("bunch couple flock group herd pair row".split())
 """After one of these and "of" comes a plural."""
 
 PERSON_LABELS = ("person", "people", "pedestrian", "human")
+ANIMAL_LABELS = tuple("bear bird cat cow dog elephant giraffe horse sheep zebra".split())
 PEOPLE = frozenset(
     """person people man men woman women boy boys girl girls child children kid kids guy guys lady
     ladies player players skier skiers surfer surfers snowboarder snowboarders skateboarder

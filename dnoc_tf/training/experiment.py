@@ -24,7 +24,7 @@ class Training:
     """What is trained and how. The defaults are the paper's, and where it is silent its release's.
 
     Attributes:
-      recipe: `@Dnoc`, `@Lrcn` or `@DnocPlus`.
+      recipe: `@Dnoc`, `@Lrcn`, `@DnocPlus` or `@OpenDnocPlus`.
       batch_size: Captions in a step, over all devices.
       cosine_decay: Whether the learning rate falls to zero along a cosine.
       weight_decay: The loss gains this times half the squared norm of the kernels.
@@ -36,6 +36,7 @@ class Training:
       validation_images: Validates on only this many images after each epoch.
       warm_start: A run folder, an export or a preset to train on from. Its vocabulary gains the
         new captions' words.
+      new_encoder: Whether to train on without what that model learned of its image encoder.
       optimizer: A Keras optimiser, such as `@SGD`, in place of the built-in Adam. The schedule,
         the clipping, the L2 term and the average stay those of these settings.
     """
@@ -55,6 +56,7 @@ class Training:
     validation_images: int | None = None
     warm_start: str | None = None
     optimizer: Any = None
+    new_encoder: bool = False
 
     def __post_init__(self) -> None:
         for name, least in (("epochs", 1), ("batch_size", 1), ("warmup_steps", 0), ("seed", 0)):
@@ -69,7 +71,7 @@ class Training:
             if getattr(self, name) not in choices:
                 raise DnocError(f"Training.{name} must be one of {', '.join(map(repr, choices))}.")
         if not callable(self.recipe):
-            raise DnocError("Training.recipe must be @Dnoc, @Lrcn or @DnocPlus.")
+            raise DnocError("Training.recipe must be @Dnoc, @Lrcn, @DnocPlus or @OpenDnocPlus.")
 
     def keras_optimizer(self, learning_rate: Any) -> keras.Optimizer | None:
         """A new one of the kind that `optimizer` names, with brackets in gin or without."""

@@ -1,6 +1,8 @@
 """From a configuration to a trained run folder."""
 
 import contextlib
+import dataclasses
+import functools
 import io
 import math
 from collections.abc import Callable, Iterator
@@ -17,6 +19,7 @@ from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.modeling.caption_model import CaptionModel
 from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records
+from dnoc_tf.text import nouns
 from dnoc_tf.text.names import Name
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary, build_vocabulary
 from dnoc_tf.training import config, distribution
@@ -27,7 +30,10 @@ from dnoc_tf.training.optimizer import KerasOptimizer, Optimizer
 from dnoc_tf.training.run import Run
 from dnoc_tf.training.trainer import Trainer
 from dnoc_tf.training.warm_start import WarmStart
+from dnoc_tf.vision.interfaces import ImageTextEncoder
 from dnoc_tf.vision.scene import Widths
+from dnoc_tf.vision.text_vectors import text_vectors
+from dnoc_tf.vision.vision import Vision
 
 _FEW_CAPTIONS = 1000
 
@@ -65,10 +71,11 @@ def _start_or_resume(
 ) -> Records:
     bindings = config.bindings_of(gin.config_str())
     run = Run.check_usable(model_dir, bindings)
-    earlier = WarmStart.open(settings.warm_start) if settings.warm_start and run is None else None
+    earlier = None if run else WarmStart.of(settings)
     # A model of one word tries the recipe's settings, and puts them in the operative config.
     trial = Vocabulary([*SPECIAL, "a"], {"a": Name("a", "as", "an")})
-    settings.recipe(trial, Widths(1, 1, 1))
+    is_open = settings.recipe(trial, Widths(1, 1, 1)).reads_meanings
+    encoder = _image_text_encoder() if is_open else None
     scored_objects([])
     settings.keras_optimizer(0.0)
 
@@ -76,22 +83,37 @@ def _start_or_resume(
     files.remove_leftovers(model_dir)
     if run is None:
         vocabulary = training_vocabulary(records)
+        vocabulary = dataclasses.replace(
+            vocabulary, nouns=list(nouns.built_in()) if is_open else []
+        )
+        vocabulary = earlier.vocabulary.extended(vocabulary) if earlier else vocabulary
+        model = settings.recipe(vocabulary, records.widths)
         if earlier:
-            vocabulary = earlier.vocabulary.extended(vocabulary)
-            earlier.check(records, model := settings.recipe(vocabulary, records.widths))
-            earlier.give_to(model)  # A trial, so that a misfit starts no run.
+            earlier.check(records, model)
+        if encoder:
+            identity = encoder.identity()
+            vectors = functools.partial(text_vectors, identity=identity, encoder=lambda: encoder)
+            model.fill_constants(vectors, reading.some_features(records))
+        if earlier:
+            earlier.give_to(model)  # Now too, for its constants and so that a misfit starts no run.
         elif (captions := records.split("train").captions) < _FEW_CAPTIONS:
             warn(
                 f"{captions:,} captions are too few to learn English from nothing. "
                 "Train the included captioner on instead: --gin_file=gin/fine_tune.gin."
             )
-        Run.start(model_dir, bindings, gin.operative_config_str(), records, vocabulary)
+        Run.start(model_dir, bindings, gin.operative_config_str(), records, model)
     elif run.records(records.folder).split("train").content != run.train_content:
         raise DnocError(
             f"The training records have changed since the run in {model_dir} began. "
             "Choose another --model_dir."
         )
     return records
+
+
+def _image_text_encoder() -> ImageTextEncoder:
+    if not isinstance(encoder := Vision().encoder, ImageTextEncoder):
+        raise DnocError("OpenDnocPlus needs an image-text encoder: Vision.encoder = @Siglip().")
+    return encoder
 
 
 def training_vocabulary(records: Records) -> Vocabulary:
@@ -124,7 +146,8 @@ def make_trainer(
     with _precision(settings.precision):
         replicated = settings.recipe(model.vocabulary, model.given_widths)
     replicated.set_weights(model.get_weights())
-    named = run.named_weights(replicated) if run else {w.path: w for w in replicated.weights}
+    by_path = {weight.path: weight for weight in replicated.trainable_weights}
+    named = run.named_weights(replicated) if run else by_path
     kind = KerasOptimizer if settings.optimizer else Optimizer
     optimizer = kind({name: w.value for name, w in named.items()}, settings, total_steps)
     return Trainer(replicated, optimizer, machine.distribution.layout(), settings.seed), optimizer
@@ -139,9 +162,9 @@ def _fit(
 ) -> None:
     chief = distribution.is_chief(strategy)
     keras.utils.set_random_seed(settings.seed + 1)  # With 0, tf.data cannot take a tensor as seed.
-    model = settings.recipe(run.vocabulary(), run.widths)
-    if settings.warm_start and not tf.train.latest_checkpoint(run.path("checkpoints")):
-        WarmStart.open(settings.warm_start).give_to(model)
+    model, resumed = run.new_model(settings), tf.train.latest_checkpoint(run.path("checkpoints"))
+    if not resumed and (earlier := WarmStart.of(settings)):
+        earlier.give_to(model)
     data = TrainingData(records, model, settings.batch_size, settings.seed)
     per_epoch = data.steps_per_epoch
     with strategy.scope():

@@ -21,7 +21,7 @@ from dnoc_tf.training.experiment import Training
 from dnoc_tf.vision.scene import Widths
 
 _INFO, _CONFIG, _VOCABULARY = "run.json", "operative_config.gin", "vocabulary.json"
-_BEST, _HISTORY = "best.npz", "history.json"
+_BEST, _HISTORY, _CONSTANTS = "best.npz", "history.json", "constants.npz"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Run:
         """Returns the run to resume, if any. Refuses a folder that holds something else."""
         run = cls.find(folder)
         if run is None:
-            ours = (locks.LOCK_FILE, _INFO, _CONFIG, _VOCABULARY)
+            ours = (locks.LOCK_FILE, _INFO, _CONFIG, _VOCABULARY, _CONSTANTS)
             if any(not name.startswith(ours) for name in files.list_dir(folder)):
                 raise DnocError(f"{folder} holds other files. Choose an empty --model_dir.")
         elif changed := [
@@ -88,8 +88,9 @@ class Run:
         bindings: dict[str, str],
         gin_text: str,
         records: Records,
-        vocabulary: Vocabulary,
+        model: CaptionModel,
     ) -> "Run":
+        vocabulary = model.vocabulary
         run = cls(
             folder,
             bindings,
@@ -104,6 +105,8 @@ class Run:
         )
         files.write_text(run.path(_CONFIG), gin_text)
         files.write_json(run.path(_VOCABULARY), vocabulary.to_json())
+        if constants := {w.path: w.numpy() for w in model.non_trainable_weights}:
+            _write_arrays(run.path(_CONSTANTS), constants)
         fields = dataclasses.asdict(run) | {"widths": run.widths._asdict()}
         del fields["folder"], fields["version"]
         migrations.write(run.path(_INFO), "run", fields)
@@ -152,18 +155,27 @@ class Run:
         """Replaces the best weights. Their score is in the same file, so the two cannot part."""
         arrays: dict[str, Any] = {n: w.numpy() for n, w in self.named_weights(model).items()}
         arrays["about"] = json.dumps({**about, "vocabulary": self.vocabulary_hash})
-        np.savez(content := io.BytesIO(), **arrays)
-        files.write_bytes(self.best_path, content.getvalue())
+        _write_arrays(self.best_path, arrays)
+
+    def constants(self) -> dict[str, np.ndarray]:
+        """The weights that are not trained, by their paths."""
+        return _read_arrays(path) if files.exists(path := self.path(_CONSTANTS)) else {}
+
+    def new_model(self, settings: Training) -> CaptionModel:
+        """An untrained model with this run's vocabulary and constants."""
+        model = settings.recipe(self.vocabulary(), self.widths)
+        if model.non_trainable_weights:
+            constants = _read_arrays(self.path(_CONSTANTS))
+            for weight in model.non_trainable_weights:
+                weight.assign(constants[weight.path])
+        return model
 
     def best(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """What is known of the best epoch, and its weights; both empty before the first."""
         path = self.best_path
         if not files.exists(path):
             return {}, {}
-        try:
-            arrays = dict(np.load(io.BytesIO(files.read_bytes(path))))
-        except (zipfile.BadZipFile, ValueError, EOFError) as error:
-            raise DnocError(f"{path} is damaged: {error}.") from None
+        arrays = _read_arrays(path)
         about = json.loads(str(arrays.pop("about")))
         if about["vocabulary"] != self.vocabulary_hash:
             raise DnocError(f"{path} was trained with another vocabulary than this run's.")
@@ -186,6 +198,18 @@ class Run:
     def restore(self, gin_files: Sequence[str] = (), bindings: Sequence[str] = ()) -> CaptionModel:
         """Configures gin as the run was, with any changes, and returns its best model."""
         config.configure(gin_files, bindings, base=self.gin_text())
-        model = Training().recipe(self.vocabulary(), self.widths)
+        model = self.new_model(Training())
         self.load_best(model)
         return model
+
+
+def _write_arrays(path: str, arrays: Mapping[str, Any]) -> None:
+    np.savez(content := io.BytesIO(), **arrays)
+    files.write_bytes(path, content.getvalue())
+
+
+def _read_arrays(path: str) -> dict[str, np.ndarray]:
+    try:
+        return dict(np.load(io.BytesIO(files.read_bytes(path))))
+    except (zipfile.BadZipFile, ValueError, EOFError) as error:
+        raise DnocError(f"{path} is damaged: {error}.") from None

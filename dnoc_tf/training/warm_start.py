@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,15 @@ from dnoc_tf.records.manifest import Records
 from dnoc_tf.serving import presets, saved_model
 from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
 from dnoc_tf.text.vocabulary import UNK_ID, Vocabulary
+from dnoc_tf.training.experiment import Training
 from dnoc_tf.training.run import Run
 
 _WORD_AXES = {"words/embeddings": 0, "output/kernel": 1, "output/bias": 0, "sequence_model/bias": 0}
 """The weights that have a row for each word, by the end of their paths."""
 _LABELS = "labels/embeddings"
+_OF_THE_ENCODER = re.compile(r"\b(photo|looks|photo_in|looks_in|meaning_in|meanings)/")
+_OF_THE_VOCABULARY = ("meanings/table", "meanings/lengths")
+"""Constants that each run makes for its own words."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,9 +43,19 @@ class WarmStart:
     held_out: list[str]
 
     @classmethod
+    def of(cls, settings: Training) -> "WarmStart | None":
+        if not settings.warm_start:
+            return None
+        earlier = cls.open(settings.warm_start)
+        if not settings.new_encoder:
+            return earlier
+        kept = {n: w for n, w in earlier.weights.items() if not _OF_THE_ENCODER.search(n)}
+        return dataclasses.replace(earlier, weights=kept, vision=earlier.vision | {"encoder": None})
+
+    @classmethod
     def open(cls, name: str) -> "WarmStart":
         if run := Run.find(files.absolute(name)):
-            weights = run.best_weights()
+            weights = run.best_weights() | run.constants()
             return cls(name, run.vocabulary(), weights, run.version, run.vision, run.held_out)
         if not files.exists(os.path.join(folder := presets.folder_of(name), INFO_FILE)):
             raise DnocError(
@@ -61,13 +76,16 @@ class WarmStart:
             if self.vision[part] and self.vision[part] != records.vision[part]:
                 raise DnocError(
                     f"{self.name} was trained with the {part} {json.dumps(self.vision[part])}, "
-                    f"and this run's is {json.dumps(records.vision[part])}."
+                    f"and this run's is {json.dumps(records.vision[part])}. Use the same, or "
+                    "set Training.new_encoder = True."
                 )
 
     def give_to(self, model: CaptionModel) -> None:
         """Sets the weights that `model` shares with this one. It may have further ones."""
-        own = {migrations.weight_name(w.path, self.version): w for w in model.trainable_weights}
+        own = {migrations.weight_name(w.path, self.version): w for w in model.weights}
         for name, array in self.weights.items():
+            if name.endswith(_OF_THE_VOCABULARY):
+                continue
             grown = self._grown(own[name].path, array, model.vocabulary) if name in own else None
             if grown is None or grown.shape != own[name].shape:
                 raise DnocError(

@@ -1,10 +1,11 @@
 """Pretrained models on huggingface.co, or in a local folder with the same files."""
 
+import contextlib
 import dataclasses
 import functools
 import logging
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,27 @@ from dnoc_tf.common.progress import say
 
 REVISIONS = {
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
 }
 """The commits that were tested. Any other model is taken from its main branch."""
 WEIGHTS, CONFIG = "model.safetensors", "config.json"
 
-_digest = functools.cache(files.digest)
+
+@functools.cache
+def _digest(path: str) -> str:
+    """Hashing takes seconds at each start, so the result is kept while the file stays the same."""
+    state = files.fingerprint([os.path.realpath(path), files.size_and_time(path)])
+    if files.exists(kept := files.cache_dir("digests", state)):
+        return files.read_bytes(kept).decode()
+    digest = files.digest(path)
+    with contextlib.suppress(OSError):
+        files.write_text(kept, digest)
+    return digest
+
+
+class Unavailable(DnocError):
+    """A model cannot be downloaded."""
 
 
 def is_hub_name(source: str) -> bool:
@@ -64,7 +80,7 @@ class HubModel:
         try:
             return str(huggingface_hub.hf_hub_download(source, name, revision=revision))
         except Exception as error:  # The client raises those of whichever HTTP library it uses.
-            raise DnocError(
+            raise Unavailable(
                 f"Cannot download {name} of {source} from huggingface.co ({type(error).__name__}). "
                 f"Put the model's files in a folder and set {self.setting} to that folder."
             ) from None
@@ -83,12 +99,32 @@ class HubModel:
                 )
         return config
 
-    def weights(self, needed: str, wanted: Callable[[str], bool]) -> dict[str, np.ndarray]:
-        """The `wanted` arrays by name. A file without the array `needed` is another model's."""
+    @contextlib.contextmanager
+    def opened(self, needed: str) -> Iterator[Mapping[str, np.ndarray]]:
+        """The arrays by name, read when asked for. A file without `needed` is another model's."""
         try:
             with safetensors.safe_open(path := self.path(WEIGHTS), "numpy") as file:
                 if needed not in (names := file.keys()):
                     raise DnocError(f"{path} holds another kind of model: it has no {needed}.")
-                return {name: file.get_tensor(name) for name in names if wanted(name)}
+                yield _Arrays(names, file.get_tensor)
         except safetensors.SafetensorError as error:
             raise DnocError(f"{path} is damaged ({error}). Delete it and fetch it again.") from None
+
+    def weights(self, needed: str, wanted: Callable[[str], bool]) -> dict[str, np.ndarray]:
+        with self.opened(needed) as arrays:
+            return {name: arrays[name] for name in arrays if wanted(name)}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Arrays(Mapping[str, np.ndarray]):
+    names: list[str]
+    read: Callable[[str], np.ndarray]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.read(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)

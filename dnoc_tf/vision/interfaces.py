@@ -8,12 +8,15 @@ import abc
 import importlib
 import inspect
 import sys
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
+from dnoc_tf.vision.pooling import pool_boxes
 
 _Model = TypeVar("_Model", bound="FrozenModel")
 
@@ -83,6 +86,24 @@ def _class_at(path: str) -> type[FrozenModel]:
 class ImageEncoder(FrozenModel):
     @abc.abstractmethod
     def encode(self, image: tf.Tensor) -> Encoding: ...
+
+    def pool(self, feature_map: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
+        """[D, C]: a vector for each of the boxes, [D, 4]."""
+        return pool_boxes(feature_map, boxes)
+
+
+class ImageTextEncoder(ImageEncoder):
+    """An encoder of unit vectors, whose product with a text's says how well the two match.
+
+    Attributes:
+      map_shape: The shape of every feature map, once it is loaded.
+    """
+
+    map_shape: Sequence[int]
+
+    @abc.abstractmethod
+    def text_encoder(self) -> Callable[[Sequence[str]], np.ndarray]:
+        """Reads the weights for texts, which no export holds. The function gives [N, F]."""
 
 
 class Detector(FrozenModel):

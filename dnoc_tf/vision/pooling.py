@@ -3,18 +3,18 @@
 import tensorflow as tf
 
 
-def pool_boxes(feature_map: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
-    """Averages the map under each box, weighting each cell by how much of it the box covers.
+def coverage(feature_map: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
+    """Each box's share in each cell of a map that covers the whole image.
 
     Args:
-      feature_map: [h, w, C], covering the whole image.
+      feature_map: [h, w, C].
       boxes: [D, 4] `(left, top, right, bottom)` fractions. One without area reads a single cell.
 
     Returns:
-      [D, C].
+      [D, h * w], with rows that sum to 1.
     """
 
-    def coverage(start: tf.Tensor, end: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    def along(start: tf.Tensor, end: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
         cells = tf.cast(count, tf.float32)
         start = tf.clip_by_value(start * cells, 0.0, cells - 1e-2)[:, None]
         end = tf.maximum(end[:, None] * cells, start + 1e-2)
@@ -23,7 +23,12 @@ def pool_boxes(feature_map: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
         return covered / tf.reduce_sum(covered, 1, keepdims=True)
 
     height, width = tf.shape(feature_map)[0], tf.shape(feature_map)[1]
-    rows = coverage(boxes[:, 1], boxes[:, 3], height)
-    columns = coverage(boxes[:, 0], boxes[:, 2], width)
-    weights = tf.reshape(rows[:, :, None] * columns[:, None, :], [-1, height * width])
-    return tf.matmul(weights, tf.reshape(feature_map, [-1, feature_map.shape[-1]]))
+    rows = along(boxes[:, 1], boxes[:, 3], height)
+    columns = along(boxes[:, 0], boxes[:, 2], width)
+    return tf.reshape(rows[:, :, None] * columns[:, None, :], [-1, height * width])
+
+
+def pool_boxes(feature_map: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
+    """[D, C]: the map's average under each box, by `coverage`."""
+    cells = tf.reshape(feature_map, [-1, feature_map.shape[-1]])
+    return tf.matmul(coverage(feature_map, boxes), cells)

@@ -12,8 +12,13 @@ import tensorflow as tf
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
 from dnoc_tf.formats.detections import Detections
-from dnoc_tf.vision.interfaces import Detector, Encoding, FrozenModel, ImageEncoder
-from dnoc_tf.vision.pooling import pool_boxes
+from dnoc_tf.vision.interfaces import (
+    Detector,
+    Encoding,
+    FrozenModel,
+    ImageEncoder,
+    ImageTextEncoder,
+)
 from dnoc_tf.vision.scene import Scene, Widths
 
 _IMAGE = tf.TensorSpec([None, None, 3], tf.uint8, "image")
@@ -26,17 +31,21 @@ def _as_stored(vectors: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.cast(limited, tf.float16), tf.float32)
 
 
-def _scene(encoding: Encoding, found: Detections) -> tuple[tf.Tensor, ...]:
-    """A scene's tensors in the order of `Scene.specs`, which is how exports store these graphs."""
+def _scene(encoder: ImageEncoder, encoding: Encoding, found: Detections) -> tuple[tf.Tensor, ...]:
+    """A scene's tensors in the order of `Scene.specs`, which is how exports store these graphs.
+
+    An image-text encoder's feature map comes last, for `VisionGraphs.pool`.
+    """
     boxes, keys = tf.clip_by_value(found.boxes, 0.0, 1.0), found.detector_keys
     keys = tf.zeros([tf.size(found.scores), 0]) if keys is None else keys
-    vectors = encoding.feature, keys, pool_boxes(encoding.feature_map, boxes)
+    vectors = encoding.feature, keys, encoder.pool(encoding.feature_map, boxes)
     feature, detector_keys, encoder_keys = map(_as_stored, vectors)
-    return feature, found.labels, boxes, found.scores, detector_keys, encoder_keys
+    cells = [encoding.feature_map] if isinstance(encoder, ImageTextEncoder) else []
+    return feature, found.labels, boxes, found.scores, detector_keys, encoder_keys, *cells
 
 
-def _decoded(labels: np.ndarray) -> np.ndarray:
-    return np.array([label.decode() for label in labels], object)
+def _decoded(texts: np.ndarray) -> np.ndarray:
+    return np.array([text.decode() for text in texts.flat], object).reshape(texts.shape)
 
 
 @gin.configurable
@@ -97,13 +106,14 @@ class Vision(FrozenModel):
         named = tf.reduce_any(found.labels[:, None] == self.detector.class_names(), 1)
         best = tf.argsort(found.scores, direction="DESCENDING", stable=True)
         best = tf.boolean_mask(best, tf.gather(named & (found.scores >= self.min_score), best))
-        return _scene(encoding, found.map(lambda x: tf.gather(x, best[: self.max_detections])))
+        found = found.map(lambda column: tf.gather(column, best[: self.max_detections]))
+        return _scene(self.encoder, encoding, found)
 
     def _see_at(
         self, image: tf.Tensor, labels: tf.Tensor, boxes: tf.Tensor, scores: tf.Tensor
     ) -> tuple[tf.Tensor, ...]:
         assert self.encoder is not None
-        return _scene(self.encoder.encode(image), Detections(labels, boxes, scores))
+        return _scene(self.encoder, self.encoder.encode(image), Detections(labels, boxes, scores))
 
     def graphs(self) -> "VisionGraphs":
         """Loads the weights, and returns functions that trace only once."""
@@ -113,6 +123,9 @@ class Vision(FrozenModel):
             graphs.see_at = tf.function(self._see_at, [_IMAGE, *given], autograph=False)
         if self.detector is not None:
             graphs.see = tf.function(self._see, [_IMAGE], autograph=False)
+        if isinstance(self.encoder, ImageTextEncoder):
+            specs = [tf.TensorSpec(self.encoder.map_shape, tf.float32), _SPECS["boxes"]]
+            graphs.pool = tf.function(self.encoder.pool, specs, autograph=False)
         return graphs
 
 
@@ -123,29 +136,44 @@ class VisionGraphs:
     Attributes:
       see: Runs both models on one uint8 image, [height, width, 3].
       see_at: Takes also labels, boxes and scores, best first, in the detector's place.
+      pool: An image-text encoder's `pool`.
     """
 
     see: Any = None
     see_at: Any = None
+    pool: Any = None
+
+    def tensors(self, image: tf.Tensor, given: Detections | None) -> tuple[Scene, tf.Tensor | None]:
+        """A photo's scene as tensors, and the feature map if there is a `pool` for it."""
+        if given is None:
+            tensors = self.see(image)
+        else:
+            labels = tf.convert_to_tensor(given.labels, tf.string)
+            tensors = self.see_at(image, labels, given.boxes, given.scores)
+        return Scene.of(dict(zip(_SPECS, tensors, strict=False))), self.pool and tensors[-1]
 
     def __call__(self, image: np.ndarray | None, given: Detections | None = None) -> Scene:
         """The scene of a photo, of given detections or of both."""
-        if given is None:
-            tensors = self.see(tf.constant(image))
-        elif image is None:
+        if image is None and given is not None:
             none = np.zeros((len(given), 0), np.float32)
             return Scene(none.sum(0), given.replace(detector_keys=none, encoder_keys=none))
-        else:
-            labels = tf.constant(given.labels, tf.string)
-            tensors = self.see_at(tf.constant(image), labels, given.boxes, given.scores)
-        arrays = {name: tensor.numpy() for name, tensor in zip(_SPECS, tensors, strict=True)}
-        return Scene.of({**arrays, "labels": _decoded(arrays["labels"])})
+        return as_arrays(self.tensors(tf.constant(image), given)[0])
 
     def widths(self) -> Widths:
         if self.see_at is None:
             return Widths()
         tensors = (self.see or self.see_at).get_concrete_function().structured_outputs
-        return Scene.of(dict(zip(_SPECS, tensors, strict=True))).widths
+        return Scene.of(dict(zip(_SPECS, tensors, strict=False))).widths
+
+
+def as_arrays(scene: Scene) -> Scene:
+    """A scene of eager tensors as one of NumPy arrays."""
+    return Scene.of(
+        {
+            name: _decoded(tensor.numpy()) if tensor.dtype == tf.string else tensor.numpy()
+            for name, tensor in scene.named().items()
+        }
+    )
 
 
 def run_alone(detector: Detector, min_score: float) -> Callable[[np.ndarray], Detections]:

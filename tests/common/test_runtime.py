@@ -6,7 +6,8 @@ def test_a_lean_import_leaves_out_kerass_optional_packages_but_not_for_later_imp
     script = """
 import sys
 from dnoc_tf.common import runtime
-runtime.import_tensorflow(lean=True)
+runtime.be_lean()
+runtime.import_tensorflow()
 import keras
 print({"scipy", "pandas", "matplotlib"} & set(sys.modules), keras.layers.Dense(2).units)
 import scipy.linalg

@@ -108,3 +108,24 @@ def test_a_bootstrap_interval_has_the_width_that_theory_gives(monkeypatch):
     recall = [0.5, 0.5 - 1.96 * 0.025, 0.5 + 1.96 * 0.025]
     expected = [200 * r / (1 + r) for r in recall]
     assert scorer.with_intervals("all_forms")["zebra"] == pytest.approx(expected, abs=0.7)
+
+
+def test_nocaps_gets_cider_for_each_domain(tmp_path):
+    said = ["a dog runs on grass", "two men play chess", "a harp in a hall", "an old red tram"]
+    domains = ["in-domain", "near-domain", "out-domain", "out-domain"]
+    images = [
+        {"id": n, "open_images_id": f"0f{n}", "file_name": f"0f{n}.jpg", "domain": domain}
+        for n, domain in enumerate(domains)
+    ]
+    annotations = [{"id": n, "image_id": n, "caption": text} for n, text in enumerate(said)]
+    (tmp_path / "nocaps.json").write_text(
+        json.dumps({"images": images, "annotations": annotations})
+    )
+    # As `caption --output` writes them. A perfect caption scores 1,000, and an unrelated one 0.
+    captions = said[0], "nothing", said[2], "nothing"
+    results = [{"image_id": f"0f{n}.jpg", "caption": text} for n, text in enumerate(captions)]
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    flags = "--predictions=results.json", "--references=nocaps.json", "--json=scores.json"
+    assert "CIDEr near-domain" in dnoc("evaluate", *flags, cwd=tmp_path, env={"PATH": ""}).out
+    found = json.loads((tmp_path / "scores.json").read_text())["CIDEr by domain"]
+    assert found == pytest.approx({"in-domain": 1000, "near-domain": 0, "out-domain": 500})

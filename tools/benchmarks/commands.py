@@ -11,6 +11,7 @@ import time
 from collections.abc import Sequence
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.formats.photos import find_photos
 from dnoc_tf.records.manifest import Records
 
 _DNOC = (sys.executable, "-m", "dnoc_tf")
@@ -28,9 +29,9 @@ def _line_times(command: Sequence[str]) -> list[float]:
 
 
 def captioning(photos: Sequence[str], rounds: int) -> dict[str, float]:
-    """`dnoc caption` with the bundled captioner, against Python importing TensorFlow alone."""
+    """`dnoc caption` with the default captioner, against Python importing TensorFlow alone."""
     bare = "import os; os.close(2); os.open(os.devnull, 1); import tensorflow; print(flush=True)"
-    lines = _line_times([*_DNOC, "caption", *photos])  # This also downloads DETR.
+    lines = _line_times([*_DNOC, "caption", *photos])  # This also downloads its weights.
     imports, firsts = [], []
     for _ in range(rounds):
         imports += _line_times([sys.executable, "-c", bare])
@@ -38,6 +39,7 @@ def captioning(photos: Sequence[str], rounds: int) -> dict[str, float]:
     return {
         "tensorflow_import_seconds": statistics.median(imports),
         "first_caption_seconds": statistics.median(firsts),
+        "first_caption_vs_import": statistics.median(firsts) / statistics.median(imports),
         "further_photo_seconds": (lines[-1] - lines[0]) / (len(lines) - 1),
     }
 
@@ -48,6 +50,17 @@ def _peak_megabytes(command: Sequence[str]) -> float:
     if status:
         raise DnocError(f"{' '.join(command[:4])} failed.")
     return usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+
+
+def caption_memory(folder: str, counts: Sequence[str]) -> dict[str, float]:
+    """`dnoc caption` on so many of a folder's photos, taken again if they are too few."""
+    photos = itertools.cycle(find_photos(folder))
+    return {
+        f"caption_{count}_mb": _peak_megabytes(
+            [*_DNOC, "caption", *itertools.islice(photos, int(count))]
+        )
+        for count in counts
+    }
 
 
 def _repeat_training_photos(folder: str, times: int) -> None:

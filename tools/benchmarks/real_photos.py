@@ -1,54 +1,109 @@
-"""DETR against PyTorch, and the bundled captioner's beam search, on real photos."""
+"""The vision models against PyTorch, and the presets against each other, on real photos."""
 
+import contextlib
+import functools
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
+from dnoc_tf import Captioner
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.parallel import map_ahead
+from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.photos import read_photo
+from dnoc_tf.formats.sample import Sample
 from dnoc_tf.serving import presets
+from dnoc_tf.serving.captioner import caption_samples
 from dnoc_tf.serving.export import Export
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.vision.detr import DetrDetector, DetrEncoder
+from dnoc_tf.vision.siglip import Siglip
 from dnoc_tf.vision.vision import Vision
 
 from .timing import median_seconds
 
 _BEAM_BATCH = 128
+_THEIR_BATCHES = (1, 4, 16)
+Task = Callable[[], object]
 
 
 def beam_search(photos: Sequence[str], rounds: int) -> dict[str, float]:
     model = Export(presets.PRESETS["small"], ExportInfo.read(presets.PRESETS["small"]))
-    seen = [model.see(read_photo(path), None) for path in photos]
+    seen = [model.see(read_photo(path), None)[0] for path in photos]
     batch = [seen[number % len(seen)] for number in range(_BEAM_BATCH)]
     seconds = median_seconds({"beam": lambda: model.describe(batch)}, rounds)
     return {"beam_images_per_second": _BEAM_BATCH / seconds["beam"]}
 
 
-def detr(photos: Sequence[str], rounds: int, torch_python: str) -> dict[str, float]:
-    """From files to detections as `prepare` runs it, against `transformers` at the same sizes."""
-    encoder = DetrEncoder()
-    see = Vision(encoder, DetrDetector(encoder)).graphs()
+@contextlib.contextmanager
+def _transformers(
+    python: str, encoder: DetrEncoder, photos: Sequence[str]
+) -> Iterator[Callable[[str], Task]]:
+    """Gives, for "detr" or "siglip", a pass over the photos at `transformers`' best batch size."""
     sizes = [encoder.resize(read_photo(path)).shape[:2] for path in photos]
     jobs = [f"{height},{width},{path}" for (height, width), path in zip(sizes, photos, strict=True)]
-    script = os.path.join(os.path.dirname(__file__), "torch_detr.py")
-    command = [torch_python, script, encoder.files.source, *jobs]
+    script = os.path.join(os.path.dirname(__file__), "torch_models.py")
+    command = [python, script, encoder.files.source, Siglip().files.source, *jobs]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
 
-        def theirs() -> None:
+        def run(model: str, batch: int) -> None:
             assert process.stdin and process.stdout
-            os.write(process.stdin.fileno(), b"\n")
+            os.write(process.stdin.fileno(), f"{model} {batch}\n".encode())
             if not process.stdout.readline():
-                raise DnocError(f"{torch_python} needs torch, transformers, timm and pillow.")
+                raise DnocError(f"{python} needs torch, transformers, timm and pillow.")
 
-        def ours() -> None:
-            for result in map_ahead(lambda path: see(read_photo(path)), photos):
-                result.result()
+        def best(model: str) -> Task:
+            tasks = {str(size): functools.partial(run, model, size) for size in _THEIR_BATCHES}
+            seconds = median_seconds(tasks, 1)
+            return tasks[min(seconds, key=seconds.__getitem__)]
 
-        seconds = median_seconds({"ours": ours, "theirs": theirs}, rounds)
+        yield best
+
+
+def _from_files(vision: Vision, photos: Sequence[str]) -> Task:
+    """As `prepare` runs it."""
+    see, given = vision.graphs(), None if vision.detector else Detections.of([])
+    return lambda: [r.result() for r in map_ahead(lambda p: see(read_photo(p), given), photos)]
+
+
+def _captioning(captioner: Captioner, photos: Sequence[str]) -> Task:
+    """As `caption` runs it."""
+    samples = [Sample(path, path, path=path) for path in photos]
+    return lambda: list(caption_samples(captioner, samples, ()))
+
+
+def detr(photos: Sequence[str], rounds: int, torch_python: str) -> dict[str, float]:
+    encoder = DetrEncoder()
+    ours = _from_files(Vision(encoder, DetrDetector(encoder)), photos)
+    with _transformers(torch_python, encoder, photos) as best:
+        seconds = median_seconds({"ours": ours, "theirs": best("detr")}, rounds)
     return {
         "detr_photos_per_second": len(photos) / seconds["ours"],
         "transformers_photos_per_second": len(photos) / seconds["theirs"],
         "detr_vs_transformers": seconds["theirs"] / seconds["ours"],
     }
+
+
+def open_captioner(photos: Sequence[str], rounds: int, torch_python: str) -> dict[str, float]:
+    """The default captioner, against its two vision models alone in `transformers`."""
+    config = ExportInfo.read(presets.PRESETS["open"]).vision_config
+    detector = Vision.from_config(config or {}).detector
+    assert isinstance(detector, DetrDetector)
+    tasks = {name: _captioning(Captioner(name), photos) for name in ("open", "small")}
+    tasks["siglip"] = _from_files(Vision(Siglip()), photos)
+    with _transformers(torch_python, detector.backbone, photos) as best:
+        tasks |= {"their_siglip": best("siglip"), "their_detr": best("detr")}
+        seconds = median_seconds(tasks, rounds)
+    return {
+        **{f"{name}_photos_per_second": len(photos) / value for name, value in seconds.items()},
+        "siglip_vs_transformers": seconds["their_siglip"] / seconds["siglip"],
+        "open_vs_transformers": (seconds["their_siglip"] + seconds["their_detr"]) / seconds["open"],
+        "open_vs_small": seconds["small"] / seconds["open"],
+    }
+
+
+def long_list(photos: Sequence[str], rounds: int, objects: str) -> dict[str, float]:
+    """What a list of names costs a photo, once its vectors are cached."""
+    captioners = {"default": Captioner("open"), "list": Captioner("open", objects=objects)}
+    seconds = median_seconds({n: _captioning(c, photos) for n, c in captioners.items()}, rounds)
+    return {"list_cost_percent": 100 * (seconds["list"] / seconds["default"] - 1)}

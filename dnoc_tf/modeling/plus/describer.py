@@ -12,7 +12,9 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE, beam_search
 from dnoc_tf.modeling.plus.grammar import Grammar
+from dnoc_tf.modeling.plus.naming import ARTICLE
 from dnoc_tf.modeling.plus.slot_encoder import PERSON, UNKNOWN, Inputs
+from dnoc_tf.text.names import NO_ARTICLE
 from dnoc_tf.text.vocabulary import GO_ID, PL_ID, PL_PLURAL_ID
 
 Network = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, tf.Tensor, Any]]
@@ -27,6 +29,7 @@ class _Context(NamedTuple):
     readable: tf.Tensor  # [B, S]
     countable: tf.Tensor  # [B, S]
     several: tf.Tensor  # [B, S], the slots that may not be said in the singular
+    proper: tf.Tensor  # [B, S], the slots with a proper noun
     required: tf.Tensor  # [B, S]
     needs_person: tf.Tensor  # [B]
 
@@ -71,13 +74,15 @@ class BeamDescriber:
         odds = mention_logits - tf.math.log(threshold / (1 - threshold))
         weights = float(self.novel_weight), float(self.mention_weight)
         worth = tf.where(inputs.classes == UNKNOWN, *weights) * tf.clip_by_value(odds, -3.0, 3.0)
+        proper = slots.names[..., ARTICLE] == NO_ARTICLE
         context = _Context(
             encoded,
             grammar.by_token(worth) + self.word_bonus + grammar.word_penalties(slots.counts),
             slots.counts,
             inputs.readable,
             countable=inputs.units == 0,
-            several=grammar.only_plural(slots),
+            several=grammar.only_plural(slots) & ~proper,
+            proper=proper,
             required=slots.mention & ~person,
             needs_person=tf.reduce_any(slots.mention & person, 1),
         )
@@ -111,12 +116,14 @@ def _step(
     used = tf.reduce_any(slots[..., None] == tf.range(reads.shape[-1]), 2)
     free = context.readable[:, None] & ~used
     singular, plural = grammar.placeholder_choices(time, tokens, context.counts, context.countable)
-    agreeing = singular & ~context.several[:, None], plural
+    allowed, banned = grammar.proper_choices(time, tokens, context.proper)
+    agreeing = singular & allowed & ~context.several[:, None], plural & ~context.proper[:, None]
     slot_scores = [
         tf.where(free & agrees, word_scores[..., placeholder, None] + reads, IMPOSSIBLE)
         for placeholder, agrees in zip((PL_ID, PL_PLURAL_ID), agreeing, strict=True)
     ]
     scores = tf.concat([word_scores, *slot_scores], -1) + context.bonuses[:, None]
+    scores = tf.where(banned, IMPOSSIBLE, scores)
 
     def advances() -> tf.Tensor:
         said = tf.reduce_any(tf.gather(grammar.people, tokens), 2)

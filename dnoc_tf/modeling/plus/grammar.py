@@ -13,6 +13,7 @@ from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
 from dnoc_tf.modeling.plus.naming import ARTICLE, PLURAL, SINGULAR, UNIT, is_foreign
 from dnoc_tf.text import word_lists
+from dnoc_tf.text.names import NO_ARTICLE
 from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, PL_PLURAL_ID, SPECIAL, Vocabulary
 
 _MIN_WORDS = 3
@@ -34,6 +35,7 @@ class Grammar:
         self._unfinished = self._among(word_lists.UNFINISHED)
         self._modifier = self._among(set(vocabulary.modifiers))
         self._and, self._of = self._among({"and"}), self._among({"of"})
+        self._article, self._relative = self._among({"a", "the"}), self._among({"that", "which"})
         self._collective = self._among(word_lists.COLLECTIVES)
         self.people = self._among(word_lists.PEOPLE)
         self._never = self._among({*SPECIAL, "an"} - {SPECIAL[EOS_ID]}) & (self._slots < 0)
@@ -87,6 +89,20 @@ class Grammar:
         plural = tf.where(quantity > 1, counts == quantity, (quantity == 0) & (counts > 1))
         return singular, plural | (~countable & (quantity <= 1))
 
+    def proper_choices(
+        self, time: tf.Tensor, tokens: tf.Tensor, proper: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The model writes "a Rex", never "a brown Rex that", and `write` drops the article.
+
+        Returns:
+          Which slots, [A, K, S], may come next as far as the `proper` ones, [A, S], go; and which
+          tokens, [A, K, tokens], may not.
+        """
+        last = tokens[..., tf.maximum(time - 1, 0)]
+        allowed = ~proper[:, None] | tf.gather(self._article, last)[..., None]
+        just_said = tf.gather(self.by_token(proper), last, batch_dims=1)
+        return allowed, just_said[..., None] & self._relative
+
     def restrict(self, scores: tf.Tensor, time: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
         """Rules out, among scores [A, K, tokens], repeats and ends that leave a phrase open."""
         last, before = (tokens[..., tf.maximum(time - back, 0), None] for back in (1, 2))
@@ -135,6 +151,9 @@ class Grammar:
         first_word = tf.strings.lower(tf.strings.regex_replace(written, " .*", ""), "utf-8")
         doubled = (slots < 0) & _next(slots >= 0) & (written == _next(first_word))
         written = tf.where(doubled, "", written)
+
+        proper = (slots >= 0) & (name[..., ARTICLE] == NO_ARTICLE)
+        written = tf.where(_next(proper) & tf.gather(self._article, tokens), "", written)
 
         takes_an = tf.gather(self._among(set(self._vocabulary.after_an)), tokens)
         takes_an = tf.where(slots >= 0, (name[..., ARTICLE] == "an") & ~measured, takes_an)

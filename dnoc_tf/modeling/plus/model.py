@@ -53,6 +53,8 @@ class Encoded(NamedTuple):
     readable: tf.Tensor  # [B, S], the slots that can fill a placeholder
     feedback: tf.Tensor  # [B, S, W], what the LSTM hears after naming each slot
     mention_logits: tf.Tensor  # [B, S]
+    context: tf.Tensor = ()  # [B, W], what an open model's LSTM hears of the photo at each step
+    evidence: tf.Tensor = ()  # [B, N_t], each word's match with the photo, in an open model
 
 
 class TiedSequenceModel(SequenceModel):
@@ -134,6 +136,7 @@ class DnocPlus(CaptionModel):
         slots, geometry = group_by_label(scene.detections, self.max_slots, self.min_score, foreign)
         keys = naming.label_keys(slots.labels)
         known = index_in(keys, [names.label_key(label) for label in self.vocabulary.known])
+        known = tf.where(slots.names[..., naming.ARTICLE] == names.NO_ARTICLE, -1, known)
         classes = tf.where(known >= 0, FIRST_KNOWN + known, UNKNOWN)
         if self._has_people:
             classes = tf.where(index_in(keys, word_lists.PERSON_LABELS) >= 0, PERSON, classes)
@@ -158,10 +161,16 @@ class DnocPlus(CaptionModel):
         return self._has_people and names.label_key(label) in word_lists.PERSON_LABELS
 
     @functools.cached_property
+    def readable_labels(self) -> list[str]:
+        return [label for label in self.vocabulary.labels if not self._is_person(label)]
+
+    @functools.cached_property
     def _finder(self) -> MentionFinder:
-        return MentionFinder(
-            label for label in self.vocabulary.labels if not self._is_person(label)
-        )
+        return MentionFinder(self.readable_labels)
+
+    def finder(self, memory: Sequence[str]) -> MentionFinder:
+        """What finds the mentions of a training memory's labels."""
+        return self._finder
 
     def training_inputs(self, scene: Scene) -> tuple[Inputs, tf.Tensor]:
         found = scene.detections
@@ -173,7 +182,7 @@ class DnocPlus(CaptionModel):
         return inputs, slots.labels
 
     def targets(self, tokens: Sequence[str], memory: Sequence[str]) -> tuple[list[int], list[int]]:
-        template = self._finder.template(tokens, memory)
+        template = self.finder(memory).template(tokens, memory)
         person = next((i for i, label in enumerate(memory) if label and self._is_person(label)), -1)
         slots = [
             memory.index(label) if label else person if token in word_lists.PEOPLE else -1
@@ -184,8 +193,10 @@ class DnocPlus(CaptionModel):
         return [*words, EOS_ID][: self.steps], slots[: self.steps]
 
     def encode(self, inputs: Inputs, drop: Dropout) -> tuple[Encoded, State]:
-        """Writes the memory. Returns it with the LSTM's first state."""
-        x = self.slot_encoder(inputs, drop=drop)
+        return self.write(self.slot_encoder(inputs, drop=drop), inputs)
+
+    def write(self, x: tf.Tensor, inputs: Inputs) -> tuple[Encoded, State]:
+        """Writes the slot encoder's vectors to the memory. Also gives the LSTM's first state."""
         slots, filled = x[:, 1:], inputs.visible[:, 1:]
         # Each slot is its own class, so the read of Eq. 6 chooses among the image's own labels.
         numbers = tf.where(filled, tf.range(self.max_slots), -1)
@@ -205,6 +216,10 @@ class DnocPlus(CaptionModel):
         named = tf.where(is_placeholder(words), slots, -1)
         return tf.one_hot(named, self.max_slots, dtype=encoded.feedback.dtype) @ encoded.feedback
 
+    def word_logits(self, x: tf.Tensor, encoded: Encoded, images: tf.Tensor) -> tf.Tensor:
+        """[N, N_t], from token rows [N, W] that belong to the `images`, [N]."""
+        return self.sequence_model.logits(x)
+
     def forward(self, batch: Batch, layout: Layout, drop: Dropout) -> Logits:
         network, block = self.sequence_model, self.reader
         encoded, state = self.encode(batch.inputs, drop)
@@ -222,7 +237,7 @@ class DnocPlus(CaptionModel):
             return masked(reads, tf.gather(encoded.readable, images))
 
         reads = layout.only(is_placeholder(layout.pack(batch.words)), read)
-        return Logits(network.logits(x), reads, encoded.mention_logits)
+        return Logits(self.word_logits(x, encoded, layout.rows), reads, encoded.mention_logits)
 
     def step(
         self, words: tf.Tensor, slots: tf.Tensor, state: State, encoded: Encoded
@@ -243,7 +258,8 @@ class DnocPlus(CaptionModel):
         x = block.combine(x, rows(found), NO_DROPOUT)
         reads = self.memory.read(beams(self.memory.query(x)), encoded.memory)
         reads = masked(reads, encoded.readable[:, None])
-        return beams(network.logits(x)), reads, (beams(h), beams(c))
+        images = tf.range(tf.size(words)) // tf.shape(words)[1]
+        return beams(self.word_logits(x, encoded, images)), reads, (beams(h), beams(c))
 
     def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
         found = scene.detections

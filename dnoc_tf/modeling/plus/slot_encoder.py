@@ -26,6 +26,7 @@ class Inputs(NamedTuple):
     units: tf.Tensor  # [B, S]: the name's place in `names.UNITS`
     geometry: tf.Tensor  # [B, S, GEOMETRY_WIDTH]
     looks: tf.Tensor  # [B, S, C], the slots' `encoder_keys`
+    meanings: tf.Tensor = ()  # [B, S], each name's row in an open model's `Meanings`, or -1
 
     @property
     def visible(self) -> tf.Tensor:
@@ -65,7 +66,8 @@ class SlotEncoder(keras.layers.Layer):
             self.among_slots = AttentionBlock("slots", width)
         self.built = True
 
-    def call(self, inputs: Inputs, drop: Dropout) -> tf.Tensor:
+    def call(self, inputs: Inputs, drop: Dropout, more: tf.Tensor | None = None) -> tf.Tensor:
+        """`more`, [B, 1 + S, W], is added to the vectors before they see each other."""
         batch, classes = tf.shape(inputs.classes)[0], inputs.classes
         hidden = drop.chance(self.hide_labels, tf.shape(classes)) & (classes >= FIRST_KNOWN)
         classes = tf.where(hidden | (classes == EMPTY), UNKNOWN, classes)
@@ -84,6 +86,7 @@ class SlotEncoder(keras.layers.Layer):
             whole += seen(self.photo, inputs.feature[:, None])
         if self.looks:
             slots += seen(self.looks, inputs.looks)
-        x, block = unit_scale(tf.concat([whole, slots], 1)), self.among_slots
+        x = tf.concat([whole, slots], 1)
+        x, block = unit_scale(x if more is None else x + more), self.among_slots
         found = block.attend(apply(block.query, x), block.keys_and_values(x), inputs.visible)
         return block.combine(x, found, drop)

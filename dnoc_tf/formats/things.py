@@ -1,0 +1,107 @@
+"""What a user wants recognised: `--objects` and `--examples`. This needs no TensorFlow."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from dnoc_tf.common import files
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.progress import warn
+from dnoc_tf.formats import photos
+from dnoc_tf.formats.detections import check_limits
+from dnoc_tf.formats.label_files import Labels, read_labels
+from dnoc_tf.text import names
+
+Objects = dict[str, tuple[str, str]]
+"""For each label, its spoken name and its plural, either of which may be empty."""
+ExamplePhotos = dict[str, list[photos.Photo]]
+_LIKE_A_PATH = re.compile(r"\.(txt|csv|tsv|json|ya?ml|pbtxt|names|xlsx?|gz)$|^[.~]*/|://", re.I)
+
+
+def read_objects(given: Any) -> Objects:
+    """From names between commas, or from anything that `read_labels` takes."""
+    if isinstance(given, str) and given != "coco" and not _LIKE_A_PATH.search(given):
+        if not files.exists(given) or files.is_dir(given):  # A folder of tigers is no list.
+            given = [name for name in map(str.strip, given.split(",")) if name]
+    if isinstance(given, set | frozenset):
+        given = sorted(given, key=str)
+    labels = read_labels(given) if given != [] and given != () else Labels("")
+    listed = (
+        labels.aliases.get(label, label) for label in [*labels.listed, *labels.by_id.values()]
+    )
+    objects: Objects = {}
+    seen = set()
+    for label in listed:
+        said = labels.spoken.get(label, (label if label in labels.as_typed else "", ""))
+        if not any(map(str.isalnum, said[0] or label)):
+            raise DnocError(f"The object '{label}' has no letters, so it cannot be looked for.")
+        if (key := names.label_key(label)) not in seen:
+            objects[label] = said
+            seen.add(key)
+    return objects
+
+
+def read_examples(given: Any) -> ExamplePhotos:
+    """From a folder with a subfolder for each thing, or a dict of each thing's photos.
+
+    Every photo is read once now, so that faults are told before any model loads.
+    """
+    if isinstance(given, str | os.PathLike):
+        things = dict(_subfolders(os.fspath(given)))
+    elif isinstance(given, Mapping):
+        things = {name: _listed(value) for name, value in given.items()}
+    else:
+        raise DnocError(
+            f"examples must be a folder or a dict of photos, not {type(given).__name__}."
+        )
+    check_limits(list(things), "The examples")
+    owners: dict[bytes, tuple[str, str]] = {}
+    examples: ExamplePhotos = {}
+    for typed, listed in things.items():
+        name = unicodedata.normalize("NFC", names.spoken(typed))
+        if not listed:
+            raise DnocError(f"There is no example photo of '{typed}'. Add one, or remove the name.")
+        for number, photo in enumerate(listed, 1):
+            where = os.fspath(photo) if isinstance(photo, str | os.PathLike) else f"photo {number}"
+            try:
+                pixels = photos.read_photo(photo)
+            except DnocError as error:
+                raise DnocError(f"An example of '{typed}' cannot be used. {error}") from None
+            digest = hashlib.sha256(np.ascontiguousarray(pixels)).digest()
+            other, there = owners.setdefault(digest, (name, where))
+            if other != name:
+                raise DnocError(
+                    f"'{other}' and '{name}' have the same example photo: {there} and {where}. "
+                    "Keep it for one of them."
+                )
+            examples.setdefault(name, []).append(photo)
+    return examples
+
+
+def _listed(value: Any) -> list[photos.Photo]:
+    if isinstance(value, str | os.PathLike) and files.is_dir(os.fspath(value)):
+        return list(photos.find_photos(os.fspath(value)))
+    return list(value) if isinstance(value, list | tuple | set | Iterator) else [value]
+
+
+def _subfolders(folder: str) -> Iterator[tuple[str, list[photos.Photo]]]:
+    layout = f"Give each thing a subfolder, as in {os.path.join(folder, 'Rex', '1.jpg')}."
+    if not files.is_dir(folder):
+        raise DnocError(f"The examples {folder} are not a folder. {layout}")
+    entries = [n for n in files.list_dir(folder) if not n.startswith(".") and n != "__MACOSX"]
+    inner = [name for name in entries if files.is_dir(os.path.join(folder, name))]
+    if not inner:
+        raise DnocError(f"{folder} has no subfolders. {layout}")
+    if loose := [n for n in entries if n not in inner and n.lower().endswith(photos.EXTENSIONS)]:
+        warn(
+            f"{os.path.join(folder, loose[0])} is in no subfolder, so it teaches nothing. {layout}"
+        )
+    for name in inner:
+        if not (found := _listed(path := os.path.join(folder, name))):
+            raise DnocError(f"{path} holds no photo of '{name}'. Add one, or remove the folder.")
+        yield name, found

@@ -1,0 +1,131 @@
+"""DNOC+ on an image-text encoder, which tells it what names mean and which words fit the photo."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gin
+import keras
+import numpy as np
+import tensorflow as tf
+
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.dropout import Dropout
+from dnoc_tf.modeling.layers import dense
+from dnoc_tf.modeling.layouts import State
+from dnoc_tf.modeling.plus import naming
+from dnoc_tf.modeling.plus.attention import apply
+from dnoc_tf.modeling.plus.meanings import Meanings
+from dnoc_tf.modeling.plus.model import DnocPlus, Encoded
+from dnoc_tf.modeling.plus.slot_encoder import EMPTY, Inputs
+from dnoc_tf.text import names
+from dnoc_tf.text.placeholders import MentionFinder
+from dnoc_tf.text.vocabulary import Vocabulary
+from dnoc_tf.vision.scene import Scene, Widths
+
+_NORM = 8.0
+"""Scales the vectors that layers which start at zero read, so that these catch up in time."""
+_BEST_WORDS = 16
+
+
+@keras.saving.register_keras_serializable("dnoc_tf")
+@gin.configurable(denylist=["vocabulary", "widths"])
+class OpenDnocPlus(DnocPlus):
+    """An *open* DNOC+. Its other settings are `DnocPlus`'s.
+
+    The photo reaches a sentence in two ways. Its vector is an input like any other. And each word's
+    logit gains that word's match with the photo, which takes no caption to learn: "lake" can be said
+    of a lake that no training photo showed.
+
+    Args:
+      hide_meanings: How often a slot's meaning is withheld in training, for names that have none.
+      photo_weight: In a search, multiplies what words gain from their match with the photo.
+    """
+
+    reads_meanings = True
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        widths: Widths,
+        hide_meanings: float = 0.15,
+        photo_weight: float = 1.0,
+        **settings: Any,
+    ) -> None:
+        super().__init__(vocabulary, Widths(), **settings)
+        self.given_widths, self.widths = widths, Widths(widths.feature, 0, widths.encoder_key)
+        self.hide_meanings = hide_meanings
+        self.photo_weight = photo_weight
+        self.meanings = Meanings(vocabulary, widths.feature)
+        width, zeros = self.lstm.units, {"kernel_initializer": "zeros", "use_bias": False}
+        self.meaning_in = dense("meaning_in", widths.feature, width, **zeros)
+        self.looks_in = dense("looks_in", widths.encoder_key, width, **zeros)
+        self.photo_in = dense("photo_in", widths.feature, width, **zeros)
+        self.words_in = dense("words_in", width, width, **zeros)
+        self.context = dense("context", width, width, use_bias=False)
+        self.gate = dense("gate", width, 1, kernel_initializer="zeros")
+
+    def fill_constants(
+        self, text_vectors: Callable[[Sequence[str]], np.ndarray], photos: np.ndarray
+    ) -> None:
+        self.meanings.fill(text_vectors, photos)
+
+    def slots(self, scene: Scene) -> tuple[Inputs, Detections]:
+        inputs, slots = super().slots(scene)
+        rows = self.meanings.rows_of(naming.label_keys(slots.labels))
+        spoken = self.meanings.rows_of(naming.label_keys(slots.names[..., naming.SINGULAR]))
+        rows = tf.where(rows >= 0, rows, spoken)
+        # A dog called Bear is no bear.
+        rows = tf.where(slots.names[..., naming.ARTICLE] == names.NO_ARTICLE, -1, rows)
+        return inputs._replace(meanings=rows), slots
+
+    def finder(self, memory: Sequence[str]) -> MentionFinder:
+        return self._finder_with(frozenset(memory) - {"", *self.vocabulary.labels})
+
+    @functools.cached_property
+    def _finder_with(self) -> Callable[[frozenset[str]], MentionFinder]:
+        """Also finds the nouns that `Source.caption_nouns` has put in a memory."""
+        return functools.cache(lambda nouns: MentionFinder([*self.readable_labels, *nouns]))
+
+    def encode(self, inputs: Inputs, drop: Dropout) -> tuple[Encoded, State]:
+        meanings, filled = self.meanings, (inputs.classes != EMPTY)[..., None]
+        shown = ~drop.chance(self.hide_photos, [tf.shape(filled)[0], 1])
+        photo = tf.where(shown, meanings.centred(inputs.feature), 0.0)
+        looks = tf.where(shown[..., None] & filled, meanings.centred(inputs.looks), 0.0)
+
+        meant = meanings.of_names(inputs.meanings)
+        if drop.seed is None:  # Every name of training has a meaning.
+            places = tf.where((inputs.meanings < 0) & tf.reduce_any(looks != 0, -1))
+            by_looks = meanings.of_looks(tf.gather_nd(inputs.looks, places))
+            meant = tf.tensor_scatter_nd_update(meant, places, by_looks)
+        hidden = drop.chance(self.hide_meanings, tf.shape(filled))
+
+        # The memory names the objects. Words that only say them again should gain nothing.
+        rest = photo
+        for meaning in tf.unstack(meant, axis=1):
+            rest -= tf.nn.relu(tf.reduce_sum(rest * meaning, 1, True)) * meaning
+        evidence = tf.nn.leaky_relu(meanings.matches(rest), 0.5)
+        best, words = tf.math.top_k(evidence, _BEST_WORDS)
+        heard = self.sequence_model.embed(words)
+        heard = tf.einsum("bk,bkw->bw", tf.cast(best / _BEST_WORDS, heard.dtype), heard)
+
+        # A photo identifies its captions, so it is dropped harder than words are.
+        whole = self.photo_in(drop(photo, 0.5) * _NORM) + self.words_in(drop(heard))
+        slots = apply(self.meaning_in, drop(tf.where(hidden, 0.0, meant)) * _NORM)
+        slots += apply(self.looks_in, drop(looks, 0.5) * _NORM / 2)
+        encoded, state = self.write(
+            self.slot_encoder(inputs, drop=drop, more=tf.concat([whole[:, None], slots], 1)), inputs
+        )
+        weight = self.photo_weight if drop.seed is None else 1.0
+        return encoded._replace(context=self.context(whole), evidence=evidence * weight), state
+
+    def heard(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
+        return super().heard(words, slots, encoded) + encoded.context[:, None]
+
+    def word_logits(self, x: tf.Tensor, encoded: Encoded, images: tf.Tensor) -> tf.Tensor:
+        evidence = tf.gather(tf.cast(encoded.evidence, x.dtype), images)
+        return super().word_logits(x, encoded, images) + tf.nn.softplus(self.gate(x)) * evidence
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"hide_meanings": self.hide_meanings, "photo_weight": self.photo_weight}
+        return {**super().get_config(), **own}

@@ -1,0 +1,41 @@
+"""Recognises particular things from example photos."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from dnoc_tf.vision.recognisers.recogniser import Recogniser, unit
+
+_SCALE = 20.0
+"""Puts cosines on the scale of logits, where what is surely there has about 0."""
+
+
+class Examples(Recogniser):
+    """Compares a view with the mean of each thing's examples.
+
+    The usual photo's vector is first taken from both, since what all photos share would make a
+    look-alike seem nearly as close as the thing itself.
+
+    Args:
+      vectors: [N, F], the mean of each thing's example photos' vectors.
+    """
+
+    source = "examples"
+    takes_people = True
+    LEAST = 0.72
+    PROMISE = 0.45
+
+    def __init__(self, labels: Sequence[str], vectors: np.ndarray, mean_photo: np.ndarray) -> None:
+        super().__init__(labels)
+        self._vectors, self._mean = unit(vectors - mean_photo), tf.constant(mean_photo)
+
+    def likeness(self, views: tf.Tensor) -> tf.Tensor:
+        views = tf.math.l2_normalize(views - self._mean, -1)
+        return (tf.matmul(views, self._vectors, transpose_b=True) - self.LEAST) * _SCALE
+
+    def leads(self, views: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
+        return self.likeness(views)
+
+    def promise(self, regions: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_max(self.likeness(regions), 1) + (self.LEAST - self.PROMISE) * _SCALE

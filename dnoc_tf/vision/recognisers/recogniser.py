@@ -1,0 +1,54 @@
+"""What a recogniser must provide."""
+
+import abc
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+_SCALE, _BIAS = 117.33, -12.93
+"""SigLIP's own map from a cosine to a logit. Every threshold here is in these units."""
+
+
+def unit(vectors: np.ndarray) -> tf.Tensor:
+    return tf.math.l2_normalize(tf.cast(vectors, tf.float32), -1)
+
+
+def logits(views: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
+    """[V, N]: how well image vectors, [V, F], match unit text vectors, [N, F]."""
+    return tf.matmul(views, texts, transpose_b=True) * _SCALE + _BIAS
+
+
+class Recogniser(abc.ABC):
+    """Tells which of its things a view shows. A view is the vector of a photo or of a part of one.
+
+    It uses TensorFlow ops only, so that it runs eagerly and can also be exported.
+
+    Attributes:
+      source: What `Mention.source` says of its findings.
+      closer_looks: How many parts of a photo it may have encoded on their own.
+      takes_people: Whether one of its things may be what a detector calls a person.
+    """
+
+    source: str
+    closer_looks: int = 2
+    takes_people: bool = False
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self.labels = tf.constant(labels, tf.string)
+
+    @abc.abstractmethod
+    def likeness(self, views: tf.Tensor) -> tf.Tensor:
+        """[V, N]: how like each thing the views, [V, F], are, on the scale of `logits`."""
+
+    @abc.abstractmethod
+    def leads(self, views: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
+        """[V, N]: by how much each thing passes what it takes to be named. Below 0 it is not.
+
+        Args:
+          detected: The labels of which the detector is sure.
+        """
+
+    def promise(self, regions: tf.Tensor) -> tf.Tensor:
+        """[R]: above 0 where a region's pooled vector, which is vague, earns it a closer look."""
+        return tf.fill(tf.shape(regions)[:1], -1.0)

@@ -1,0 +1,198 @@
+"""Writes what recognisers find into a scene: a thing takes over the box that had a wrong label."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
+from dnoc_tf.text import word_lists
+from dnoc_tf.vision.recognisers.recogniser import Recogniser, logits, unit
+from dnoc_tf.vision.scene import Scene
+from dnoc_tf.vision.vision import VisionGraphs
+
+_SIDE = 0.44
+_WINDOWS = np.array(
+    [
+        (x, y, x + _SIDE, y + _SIDE)
+        for x, y in itertools.product(np.linspace(0, 1 - _SIDE, 6), repeat=2)
+    ],
+    np.float32,
+)
+"""Where else than in the detector's boxes a small thing is looked for."""
+_SMALLEST_PART, _LARGEST_PART = 0.01, 0.6
+_SURE = 0.9
+_FILLS_THE_PHOTO = 0.85
+_LEAST_FOR_A_BOX = -7.0
+"""A box that looks less like its own label than this is dropped beside a recognised thing."""
+
+
+class _Photo(NamedTuple):
+    pixels: tf.Tensor
+    windows: tf.Tensor  # [W, F], pooled
+    detected: tf.Tensor  # The labels of which the detector is sure.
+    trusted: bool  # Whether the caller gave the detections.
+
+
+class _Thing(NamedTuple):
+    """The best that a recogniser makes of one view. It is only named if `lead` is above 0."""
+
+    number: tf.Tensor
+    lead: tf.Tensor
+    box: tf.Tensor
+    view: tf.Tensor
+
+
+def _areas(boxes: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_prod(tf.nn.relu(boxes[..., 2:] - boxes[..., :2]), -1)
+
+
+def _inside(boxes: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
+    """The share of each of the `boxes` that lies in the `other`."""
+    near, far = (
+        tf.maximum(boxes[..., :2], other[..., :2]),
+        tf.minimum(boxes[..., 2:], other[..., 2:]),
+    )
+    return tf.math.divide_no_nan(_areas(tf.concat([near, far], -1)), _areas(boxes))
+
+
+def _overlap(boxes: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
+    """The share of the smaller of each pair that lies in the larger."""
+    return tf.maximum(_inside(boxes, other), _inside(other, boxes))
+
+
+def _among(labels: tf.Tensor, wanted: Sequence[str]) -> tf.Tensor:
+    return tf.reduce_any(labels[:, None] == tf.constant(list(wanted), tf.string), 1)
+
+
+class Recognition:
+    """Runs recognisers in turn. An earlier one's thing is not named again by a later one.
+
+    Args:
+      classes: The detector's labels, with their text vectors `class_vectors`.
+    """
+
+    def __init__(
+        self,
+        graphs: VisionGraphs,
+        recognisers: Sequence[Recogniser],
+        classes: Sequence[str],
+        class_vectors: np.ndarray,
+    ) -> None:
+        self._graphs = graphs
+        self._recognisers = recognisers
+        self._classes, self._class_vectors = tf.constant(classes), unit(class_vectors)
+
+    def __call__(self, image: tf.Tensor, given: Detections | None) -> tuple[Scene, Scene]:
+        """A photo's scene as tensors: without the recognised things, and with them.
+
+        In the second, `sources` is empty in the rows that are the detector's or the caller's.
+        """
+        scene, cells = self._graphs.tensors(image, given)
+        found = scene.detections.replace(sources=tf.fill(tf.shape(scene.detections.scores), ""))
+        looks = any(recogniser.closer_looks for recogniser in self._recognisers)
+        sure = (found.scores >= _SURE) & (_areas(found.boxes) > 0.02)
+        windows = self._graphs.pool(cells, _WINDOWS) if looks else None
+        photo = _Photo(image, windows, tf.boolean_mask(found.labels, sure), given is not None)
+        for recogniser in self._recognisers:
+            if photo.trusted and not recogniser.closer_looks:
+                continue  # Only a name that the caller asked for may replace the caller's own.
+            found = self._with_thing(
+                recogniser, photo, found, tf.constant(WHOLE_PHOTO), scene.feature
+            )
+            tried = tf.zeros([0, 4])
+            for _ in range(recogniser.closer_looks):
+                box, view = self._closer_look(recogniser, photo, found, tried)
+                found = self._with_thing(recogniser, photo, found, box, view)
+                tried = tf.concat([tried, box[None]], 0)
+        order = tf.argsort(found.scores, direction="DESCENDING", stable=True)
+        return scene, Scene(scene.feature, found.map(lambda column: tf.gather(column, order)))
+
+    def _closer_look(
+        self, recogniser: Recogniser, photo: _Photo, found: Detections, tried: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The most promising part that is still free, and its own vector; zeros if there is none."""
+        boxes = tf.concat([found.boxes, _WINDOWS], 0)
+        promise = recogniser.promise(tf.concat([found.encoder_keys, photo.windows], 0))
+        taken = tf.concat([tried, tf.boolean_mask(found.boxes, found.sources != "")], 0)
+        free = tf.reduce_all(_overlap(boxes[:, None], taken[None]) < 0.25, 1)
+        free &= (_areas(boxes) > _SMALLEST_PART) & (_areas(boxes) < _LARGEST_PART)
+        promise = tf.where(free, promise, -1.0)
+        box = boxes[tf.argmax(promise)]
+
+        def look() -> tf.Tensor:
+            size = tf.cast(tf.shape(photo.pixels)[1::-1], tf.float32)
+            margin = (box[2:] - box[:2]) * 0.05
+            near = tf.cast(tf.nn.relu(box[:2] - margin) * size, tf.int32)
+            far = tf.cast(tf.math.ceil((box[2:] + margin) * size), tf.int32)
+            crop = photo.pixels[near[1] : far[1], near[0] : far[0]]
+            return self._graphs.tensors(crop, Detections.of([]))[0].feature
+
+        nothing = tf.zeros(photo.windows.shape[1:])
+        return box, tf.cond(tf.reduce_max(promise) > 0, look, lambda: nothing)
+
+    def _with_thing(
+        self,
+        recogniser: Recogniser,
+        photo: _Photo,
+        found: Detections,
+        box: tf.Tensor,
+        view: tf.Tensor,
+    ) -> Detections:
+        """The detections with the thing that a view shows, if it shows one that is new."""
+        leads = recogniser.leads(view[None], photo.detected)[0]
+        thing = _Thing(tf.argmax(leads), tf.reduce_max(leads), box, view)
+
+        def written() -> dict[str, tf.Tensor]:
+            return self._written(recogniser, photo, found, thing).columns()
+
+        named = (thing.lead > 0) & tf.reduce_any(view != 0)
+        return Detections(**tf.cond(named, written, found.columns))
+
+    def _written(
+        self, recogniser: Recogniser, photo: _Photo, found: Detections, thing: _Thing
+    ) -> Detections:
+        views = tf.concat([thing.view[None], found.encoder_keys], 0)
+        likeness = recogniser.likeness(views)[:, thing.number]
+        in_view, like = likeness[0], likeness[1:]
+        label, earlier = recogniser.labels[thing.number], found.sources != ""
+        inside = _inside(found.boxes, thing.box) > 0.6
+        as_like = like > in_view - 3
+        inside |= as_like & (_inside(thing.box, found.boxes) > 0.6)  # The view is a part of it.
+        is_new = ~tf.reduce_any(earlier & inside & as_like)
+
+        is_class = found.labels[:, None] == self._classes
+        as_classes = logits(found.encoder_keys, self._class_vectors)
+        own = tf.reduce_max(tf.where(is_class, as_classes, -99.0), 1)
+        person = _among(found.labels, word_lists.PERSON_LABELS)
+        open_to_it = inside & ~earlier & (~person | recogniser.takes_people) & is_new
+        fits = open_to_it & (like > in_view - 8) & ((like > own) | recogniser.takes_people)
+        # The table under a thing fills the photo, and so looks just as much like the thing.
+        areas = _areas(found.boxes)
+        rank = like + 3 * found.scores + tf.where(areas > _FILLS_THE_PHOTO, -2.0, 3 * areas**0.5)
+        best = tf.argmax(tf.concat([[-98.0], tf.where(fits, rank, -99.0)], 0))
+        box = tf.concat([thing.box[None], found.boxes], 0)[best]
+        was = tf.concat([[""], found.labels], 0)[best]
+        replaced = tf.range(1, tf.size(likeness, tf.int64)) == best
+        same_place = open_to_it & (found.labels == was) & (_overlap(found.boxes, box) > 0.6)
+
+        # A detector counts animals well even when it has no word for them, but not other things.
+        counts = _among(found.labels, word_lists.ANIMAL_LABELS) & (found.scores >= _SURE)
+        others = fits & (found.labels == was) & ~same_place & (like > likeness[best] - 3)
+        others &= (counts | photo.trusted) & (not recogniser.takes_people)
+        doubtful = open_to_it & ~person & ((own < like) | (own < _LEAST_FOR_A_BOX))
+        kept = others | ~(replaced | same_place | (doubtful & (not photo.trusted)))
+
+        score = tf.sigmoid(thing.lead)
+        found = found.replace(
+            labels=tf.where(others, label, found.labels),
+            scores=tf.where(others, score, found.scores),
+            sources=tf.where(others, recogniser.source, found.sources),
+        )
+        no_key = tf.zeros(found.detector_keys.shape[1:])
+        row = Detections(label, box, score, no_key, thing.view, sources=recogniser.source).columns()
+        rows = {n: tf.concat([[row[n]], column], 0) for n, column in found.columns().items()}
+        kept = tf.concat([[is_new], kept], 0)
+        return Detections(**rows).map(lambda column: tf.boolean_mask(column, kept))

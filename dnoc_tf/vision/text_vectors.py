@@ -1,0 +1,67 @@
+"""Texts' vectors, each computed once: they come with the package or from the cache, if they can.
+
+A vector is kept as 8-bit numbers, whose direction is all that counts. Fresh ones are rounded too,
+so that a result does not depend on what the cache holds.
+"""
+
+import contextlib
+import io
+import os
+import zipfile
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from dnoc_tf.common import files
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.progress import progress_bar, warn
+from dnoc_tf.vision.interfaces import ImageTextEncoder
+
+SHIPPED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "bundled", "text_vectors.npz")
+_AT_ONCE, _IN_A_FILE = 16, 256
+
+
+def write(path: str, identity: object, vectors: dict[str, np.ndarray]) -> None:
+    fields = {"encoder": files.fingerprint(identity), "texts": list(vectors)}
+    np.savez_compressed(content := io.BytesIO(), **fields, vectors=list(vectors.values()))
+    files.write_bytes(path, content.getvalue())
+
+
+def _read(path: str, identity: object) -> dict[str, np.ndarray]:
+    """Nothing of a file that is missing or damaged, so that its texts are computed again."""
+    with contextlib.suppress(zipfile.BadZipFile, ValueError, EOFError, OSError, DnocError):
+        stored = np.load(io.BytesIO(files.read_bytes(path)))
+        if stored["encoder"] == files.fingerprint(identity):
+            return dict(zip(stored["texts"].tolist(), stored["vectors"], strict=True))
+    return {}
+
+
+def rounded(vectors: np.ndarray) -> np.ndarray:
+    return np.round(vectors * 127 / (abs(vectors).max(1, keepdims=True) + 1e-30)).astype(np.int8)
+
+
+def text_vectors(
+    texts: Sequence[str], identity: object, encoder: Callable[[], ImageTextEncoder]
+) -> np.ndarray:
+    """[N, F] int8. The `encoder`, which has this `identity`, is made only if a text is new."""
+    known, folder = _read(SHIPPED, identity), files.cache_dir("texts", files.fingerprint(identity))
+    if not known.keys() >= set(texts):
+        for name in files.list_dir(folder):
+            known |= _read(os.path.join(folder, name), identity) if name.endswith(".npz") else {}
+    if new := [text for text in dict.fromkeys(texts) if text not in known]:
+        encode = encoder().text_encoder()
+        with progress_bar("Reading new names, once", len(new), "name") as bar:
+            for start in range(0, len(new), _IN_A_FILE):
+                part: dict[str, np.ndarray] = {}
+                for first in range(start, min(len(new), start + _IN_A_FILE), _AT_ONCE):
+                    batch = new[first : first + _AT_ONCE]
+                    part |= zip(batch, rounded(encode(batch)), strict=True)
+                    bar.update(len(batch))
+                known |= part
+                try:
+                    write(
+                        os.path.join(folder, f"{files.fingerprint(list(part))}.npz"), identity, part
+                    )
+                except OSError as error:
+                    warn(f"The names' vectors cannot be kept in {folder}: {error.strerror}.")
+    return np.stack([known[text] for text in texts])

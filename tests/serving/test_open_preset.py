@@ -1,0 +1,76 @@
+"""The default captioner on real photos."""
+
+import csv
+import json
+import shutil
+
+import pytest
+
+from dnoc_tf import Captioner, Detection
+from dnoc_tf.text import nouns
+from dnoc_tf.vision import hub
+from tests.commands import dnoc
+
+
+@pytest.fixture(scope="module")
+def things(shared, downloads):
+    rows = csv.DictReader((shared / "things/names.csv").read_text().splitlines())
+    return {row["names"].split("|")[0]: shared / "things/images" / row["file_name"] for row in rows}
+
+
+@pytest.fixture(scope="module")
+def captioner(downloads):
+    return Captioner()
+
+
+def test_the_built_in_list_is_long_and_at_the_level_that_people_speak_at():
+    assert len(nouns.built_in()) >= 1500 and {"tiger", "piano", "burrito"} <= set(nouns.built_in())
+    assert not {"carnivore", "kitchenware", "man", "homo", "turban", "zebra"} & set(
+        nouns.built_in()
+    )
+
+
+def test_a_thing_replaces_the_detectors_label_and_keeps_its_box(things, captioner):
+    (eagle,) = (caption := captioner.caption(things["eagle"])).mentions
+    assert caption.text.startswith("an eagle ") and "grass" not in caption.text
+    (bird,) = captioner.caption(things["eagle"], mention="bird").mentions
+    assert (eagle.source, bird.source, eagle.box) == ("built-in", "detector", bird.box)
+
+
+def test_the_sentence_follows_the_photo_and_keeps_a_given_name(things, captioner):
+    wug = [Detection("wug", (0.2, 0.2, 0.8, 0.8))]
+    assert "water" in (text := captioner.caption(things["otter"], wug).text) and "a wug" in text
+    assert "water" not in captioner.caption(things["oscilloscope"], wug).text
+
+
+def test_a_list_and_examples_work_together(things, shared, tmp_path):
+    first, second, third, *_ = sorted((shared / "subjects/dog6").iterdir())
+    (tmp_path / "examples/Rex").mkdir(parents=True)
+    for photo in (first, second):
+        shutil.copy(photo, tmp_path / "examples/Rex")
+    (tmp_path / "list.csv").write_text("label,name\nsp_1,river otter\nsp_2,walrus\n")
+    flags = "--examples=examples", "--objects=list.csv", "--output=out.jsonl", "--report=out.html"
+    dnoc("caption", *flags, third, things["otter"], things["oscilloscope"], cwd=tmp_path)
+    dog, otter, other = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert dog["caption"].startswith("Rex ") and "dog" not in dog["caption"]
+    said = [(m["text"], m["label"], m["source"]) for m in otter["mentions"]]
+    assert said == [("river otter", "sp_1", "objects")]
+    assert {mention["source"] for mention in other["mentions"]} <= {"detector"}
+
+
+def test_without_siglip_a_call_that_named_no_model_falls_back(things, monkeypatch, capsys):
+    def path(self, name, real=hub.HubModel.path):
+        if "siglip" in self.source:
+            raise hub.Unavailable("No network.")
+        return real(self, name)
+
+    monkeypatch.setattr(hub.HubModel, "path", path)
+    assert "bird" in Captioner().caption(things["eagle"]).text
+    assert "the model 'small' is used" in capsys.readouterr().err
+    with pytest.raises(hub.Unavailable):
+        Captioner("open").caption(things["eagle"])
+
+
+def test_boxes_alone_need_no_download(monkeypatch):
+    monkeypatch.delattr(hub.HubModel, "path")
+    assert "a burrito" in Captioner().caption(detections=[Detection("burrito", (0, 0, 1, 1))]).text

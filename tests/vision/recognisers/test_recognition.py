@@ -1,0 +1,134 @@
+"""Recognition in a world where each pixel's value says what is there."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
+from dnoc_tf.vision.interfaces import Detector, Encoding, ImageTextEncoder
+from dnoc_tf.vision.pooling import pool_boxes
+from dnoc_tf.vision.recognisers.examples import Examples
+from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, prompts
+from dnoc_tf.vision.recognisers.recognition import Recognition
+from dnoc_tf.vision.vision import Vision, as_arrays
+
+THINGS = ["grass", "tiger", "dog", "person", "piano", "quokka", "nothing"]
+CLASSES = ["zebra", "dog", "person", "bed"]
+BIG, LEFT, RIGHT = (0.05, 0.05, 0.95, 0.95), (0, 0, 0.45, 1), (0.55, 0, 1, 1)
+CORNER, EYE = (0.6, 0.6, 1, 1), np.eye(len(THINGS) + 1, dtype=np.float32)
+USUAL = EYE[[THINGS.index("nothing")]]
+
+
+class Shares(ImageTextEncoder):
+    """A vector is the shares of the things in view."""
+
+    map_shape = (20, 20, len(EYE))
+
+    def identity(self):
+        return {}
+
+    def encode(self, image):
+        cells = tf.image.resize(tf.one_hot(image[..., 0], len(EYE)), [20, 20], "area")
+        return Encoding(self.pool(cells, tf.constant([WHOLE_PHOTO]))[0], cells)
+
+    def pool(self, feature_map, boxes):
+        return tf.math.l2_normalize(pool_boxes(feature_map, boxes), -1)
+
+    def text_encoder(self):
+        return vectors
+
+
+def vectors(texts):
+    """A name has a logit of about 2 on a view full of its thing, and of -9 where there is none."""
+    words = [text.rstrip(".").split(" ", 4)[-1] for text in texts]
+    own = np.array([[word == thing for thing in THINGS] for word in words]) * 0.095 + 0.033
+    return np.concatenate([own, np.ones((len(own), 1))], 1).astype(np.float32)
+
+
+class Given(Detector):
+    def __init__(self, rows):
+        super().__init__()
+        self.found = Detections.from_arrays([box for _, box in rows], [label for label, _ in rows])
+
+    def identity(self):
+        return {}
+
+    def class_names(self):
+        return CLASSES
+
+    def detect(self, image, encoding):
+        labels = tf.constant(self.found.labels, tf.string)
+        return Detections(labels, tf.constant(self.found.boxes), tf.constant(self.found.scores))
+
+
+def listed(*labels):
+    return ListedNames(labels, vectors(prompts(labels)), vectors, CLASSES, USUAL)
+
+
+def built_in():
+    return BuiltInNouns(vectors, CLASSES, USUAL)
+
+
+def rex():
+    return Examples(["Rex"], EYE[[THINGS.index("dog")]], np.zeros(len(EYE), np.float32))
+
+
+def recognise(recognisers, painted, detected, given=False):
+    image = np.zeros((100, 100, 3), np.uint8)
+    for thing, box in painted:
+        left, top, right, bottom = (round(100 * side) for side in box)
+        image[top:bottom, left:right] = THINGS.index(thing)
+    graphs = Vision(Shares(), detector := Given(detected)).graphs()
+    recognition = Recognition(graphs, recognisers, CLASSES, vectors(CLASSES))
+    found = as_arrays(recognition(tf.constant(image), detector.found if given else None)[1])
+    rows = found.detections
+    boxes = map(tuple, rows.boxes.astype(float).round(2).tolist())
+    return sorted(zip(rows.labels, boxes, rows.sources, strict=True))
+
+
+def test_a_thing_takes_the_box_of_the_wrong_label_and_other_wrong_labels_go():
+    detected = [("zebra", BIG), ("bed", CORNER)]
+    assert recognise([built_in()], [("tiger", BIG)], detected) == [("tiger", BIG, "built-in")]
+
+
+def test_a_thing_that_no_box_holds_stands_for_the_whole_photo():
+    assert recognise([built_in()], [("piano", BIG)], []) == [("piano", WHOLE_PHOTO, "built-in")]
+
+
+def test_animals_stay_counted():
+    found = recognise([built_in()], [("tiger", BIG)], [("zebra", LEFT), ("zebra", RIGHT)])
+    assert found == [("tiger", LEFT, "built-in"), ("tiger", RIGHT, "built-in")]
+
+
+@pytest.mark.parametrize("recogniser", [built_in, lambda: listed("tiger", "quokka")])
+def test_a_right_label_stays_and_nothing_absent_is_named(recogniser):
+    assert recognise([recogniser()], [("dog", BIG)], [("dog", BIG)]) == [("dog", BIG, "")]
+    assert recognise([recogniser()], [], []) == []
+
+
+def test_a_person_is_never_given_a_nouns_name():
+    found = recognise([built_in()], [("tiger", BIG)], [("person", BIG)])
+    assert found == [("person", BIG, ""), ("tiger", WHOLE_PHOTO, "built-in")]
+
+
+def test_a_small_listed_thing_is_found_by_a_closer_look():
+    ((label, box, source),) = recognise([listed("quokka", "piano")], [("quokka", CORNER)], [])
+    assert (label, source) == ("quokka", "objects") and box == (0.56, 0.56, 1, 1)
+
+
+def test_an_example_replaces_its_kind_and_a_list_names_the_other_thing():
+    painted, detected = [("dog", LEFT), ("quokka", RIGHT)], [("dog", LEFT), ("zebra", RIGHT)]
+    found = recognise([rex(), listed("quokka")], painted, detected)
+    assert found == [("Rex", LEFT, "examples"), ("quokka", RIGHT, "objects")]
+
+
+def test_what_an_example_has_named_is_not_named_again():
+    tiger = Examples(["Raja"], EYE[[THINGS.index("tiger")]], np.zeros(len(EYE), np.float32))
+    found = recognise([tiger, built_in()], [("tiger", BIG)], [("zebra", BIG)])
+    assert found == [("Raja", BIG, "examples")]
+
+
+def test_given_labels_yield_to_the_callers_names_and_not_to_the_built_in_ones():
+    scene = [("tiger", BIG)], [("animal", BIG)]
+    assert recognise([built_in()], *scene, given=True) == [("animal", BIG, "")]
+    assert recognise([listed("tiger")], *scene, given=True) == [("tiger", BIG, "objects")]

@@ -1,0 +1,67 @@
+"""`siglip_reference.npz` holds what transformers 4.57 gives for `pictures()` and its own texts."""
+
+import pathlib
+
+import numpy as np
+import pytest
+import sentencepiece
+
+from dnoc_tf import DnocError
+from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
+from dnoc_tf.vision.siglip import Siglip, token_ids
+from dnoc_tf.vision.text_vectors import text_vectors
+from dnoc_tf.vision.vision import Vision
+from tests.vision import tiny_siglip
+
+REFERENCE = pathlib.Path(__file__).with_name("siglip_reference.npz")
+
+
+def pictures():
+    """Rings and stripes: one to be enlarged, and one to be shrunk."""
+    for height, width in ((90, 140), (700, 500)):
+        y, x = np.mgrid[:height, :width] / height
+        planes = np.hypot(x - 0.4, y - 0.5) * 900, (x * 7 % 1 > 0.5) * 200, y * 255
+        yield (np.stack(planes, -1) % 256).astype(np.uint8)
+
+
+def cosines(ours, theirs):
+    return (ours * theirs).sum(-1) / np.linalg.norm(ours, axis=-1) / np.linalg.norm(theirs, axis=-1)
+
+
+def test_both_towers_and_the_tokeniser_match_transformers(downloads):
+    reference, encoder = np.load(REFERENCE), Siglip()
+    see, texts = Vision(encoder).graphs(), reference["texts"].tolist()
+    seen = np.stack([see(picture, Detections.of([])).feature for picture in pictures()])
+    assert cosines(seen, reference["images"]).min() > 0.9999
+    pieces = sentencepiece.SentencePieceProcessor(encoder.files.path("spiece.model"))
+    assert [token_ids(pieces, text, 64) for text in texts] == reference["ids"].tolist()
+    assert cosines(encoder.text_encoder()(texts), reference["vectors"]).min() > 0.9999
+
+
+def test_the_shipped_text_vectors_are_those_of_transformers():
+    reference, weights = np.load(REFERENCE), "2c63cb7d1f2e95ba"
+    shipped = text_vectors(reference["texts"][:1], {"name": "SigLIP", "weights": weights}, None)
+    assert cosines(shipped.astype(float), reference["vectors"][:1]) > 0.999
+
+
+def test_from_a_folder_a_box_around_the_photo_has_the_photos_vector(tmp_path):
+    see = Vision(Siglip(str(tiny_siglip.write(tmp_path / "tiny")))).graphs()
+    boxes = Detections.from_arrays([WHOLE_PHOTO, (0, 0, 0.3, 0.3)], ["all", "corner"])
+    scene = see(next(pictures()), boxes)
+    whole, corner = cosines(scene.detections.encoder_keys, scene.feature)
+    assert whole > 0.9999 > corner
+
+
+def test_a_config_that_the_port_cannot_honour_is_refused(tmp_path):
+    with pytest.raises(DnocError, match="hidden_act relu"):
+        Siglip(str(tiny_siglip.write(tmp_path / "tiny", hidden_act="relu"))).load()
+
+
+def test_a_text_is_computed_once_and_again_if_its_file_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setenv("DNOC_CACHE", str(tmp_path))
+    encoder = Siglip(str(tiny_siglip.write(tmp_path / "tiny")))
+    first = text_vectors(["yak", "elk", "yak"], "tiny", lambda: encoder)
+    assert (first[0] == first[2]).all() and (first[0] != first[1]).any()
+    np.testing.assert_array_equal(text_vectors(["elk"], "tiny", None), first[1:2])
+    next(tmp_path.glob("texts/*/*.npz")).write_bytes(b"PK")
+    np.testing.assert_allclose(text_vectors(["elk"], "tiny", lambda: encoder), first[1:2], atol=1)
