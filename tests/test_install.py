@@ -31,14 +31,15 @@ def test_the_wheel_holds_the_experiments_and_the_captioner_and_no_other_package(
     names = {member.filename for member in members}
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"dnoc_tf"}
     wanted = "gin/paper.gin evaluation/report.html bundled/small/saved_model.pb"
-    wanted += " bundled/small/MODEL_CARD.md"
+    wanted += " bundled/small/MODEL_CARD.md bundled/open/MODEL_CARD.md bundled/nouns.csv"
+    wanted += " bundled/text_vectors.npz"
     assert {f"dnoc_tf/{name}" for name in wanted.split()} <= names
-    assert sum(m.file_size for m in members if "/bundled/" in m.filename) <= 20e6
+    assert sum(m.file_size for m in members if "/bundled/" in m.filename) <= 40e6
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize("python", os.environ.get("DNOC_TEST_PYTHONS", "").split())
-def test_a_new_environment_trains_exports_and_captions(python, source, wheel, tmp_path):
+def test_a_new_environment_trains_exports_and_captions(python, source, wheel, shared, tmp_path):
     """Opt-in, since each takes minutes: DNOC_TEST_PYTHONS='python3.10 python3.12'."""
     uv = sys.executable, "-m", "uv"
     run(*uv, "venv", "--python", python, "env", cwd=tmp_path)
@@ -57,4 +58,5 @@ def test_a_new_environment_trains_exports_and_captions(python, source, wheel, tm
     assert " star" in run(dnoc, "caption", "--model=export", "scenes/val", cwd=tmp_path)
     (tmp_path / "boxes.csv").write_text("file,label,xmin,ymin,xmax,ymax\na,axolotl,.1,.1,.9,.9\n")
     assert "an axolotl" in run(dnoc, "caption", "--detections=boxes.csv", cwd=tmp_path)
+    assert "an eagle" in run(dnoc, "caption", shared / "things/images/002.jpg", cwd=tmp_path)
     shutil.rmtree(tmp_path / "env")

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Draws the built-in list of nouns from LVIS, Open Images and WordNet. Needs `pip install wordfreq`.
+"""Draws the built-in nouns from LVIS, Open Images and WordNet. Needs `pip install wordfreq`.
 
-python tools/make_nouns.py --lvis=lvis.yaml --open_images=classes.csv --wordnet=/usr/share/wordnet \\
-    --photographed=imagenet21k_synsets.txt --output=dnoc_tf/bundled/nouns.csv
+python tools/make_nouns.py --lvis=lvis.yaml --open_images=classes.csv \\
+    --wordnet=/usr/share/wordnet --photographed=imagenet21k_synsets.txt \\
+    --output=dnoc_tf/bundled/nouns.csv
 
 The two class lists may be in any form that `--labels` reads. Run tools/make_text_vectors.py next.
 """
@@ -37,32 +38,34 @@ _ANIMAL, _ARTIFACT, _FOOD, _PERSON, _PLANT = 5, 6, 13, 18, 20
 _LEAST_ZIPF = {_ANIMAL: 2.2, _ARTIFACT: 2.25, _FOOD: 2.5, _PLANT: 2.7}
 """The files that nouns come from, and how common a word must be that only WordNet offers."""
 _EVERYDAY = 4.75
-"""A word as common as this is taken only if the thing is its usual meaning: not "date" or "cast"."""
+"""So common a word is taken only if the thing is its usual meaning: not "date" or "cast"."""
 _UNFIT = re.compile("ethnic slur|offensive (name|term)|obscene terms|prostitut|vagin|contracept")
 """Marks, in WordNet's definitions, the words that nobody wants said of a photo by mistake."""
 _THINGS = word_lists.split_at_commas(
     """animal, device, container, conveyance, implement, equipment, furniture, home appliance,
-clothing, footwear, plaything, game equipment, barrier, shelter, memorial, food, nutriment, foodstuff, flower, tree, fruit, fungus, tableware,
-building, tower, bridge, jewelry"""
+    clothing, footwear, plaything, game equipment, barrier, shelter, memorial, food, nutriment,
+    foodstuff, flower, tree, fruit, fungus, tableware, building, tower, bridge, jewelry"""
 )
 """Only kinds of these are taken from WordNet."""
 _NOT_THINGS = word_lists.split_at_commas(
-    """body part, animal material, room, area, way, fabric, drug, surface, sheet, layer,
-creation, young, insignia, microorganism, vibrator, burka, fetus, vegetarianism, diet, hominid, meal, course, instrument of execution,
-mercantile establishment, place of business, strip, opening, mechanism, circuit,
-undergarment, vestment, headscarf, head covering, skullcap, turban, manacle"""
+    """body part, animal material, room, area, way, fabric, drug, surface, sheet, layer, creation,
+    young, insignia, microorganism, vibrator, burka, fetus, vegetarianism, diet, hominid, meal,
+    course, instrument of execution, mercantile establishment, place of business, strip, opening,
+    mechanism, circuit, undergarment, vestment, headscarf, head covering, skullcap, turban,
+    manacle"""
 )
 """No kind of these is taken: places, parts and stuff, and what would be a guess about a person."""
 _TOO_BROAD = word_lists.split_at_commas(
-    """animal, mammal, carnivore, herbivore, predator, prey, primate, rodent, reptile,
-amphibian, invertebrate, vertebrate, arthropod, marsupial, crustacean, mollusk, canine, feline,
-bovine, livestock, poultry, fowl, waterfowl, pet, beast, creature, critter, fauna, wildlife, pest,
-vermin, female, male, adult, giant, plant, food, produce, snack, seafood, dish, vehicle, craft,
-vessel, aircraft, watercraft, transport, tool, device, machine, machinery, equipment, gear, gadget,
-appliance, instrument, implement, utensil, container, furniture, clothing, clothes, apparel, attire,
-garment, outfit, footwear, weapon, hardware, kitchenware, tableware, toy, building, product, supplies,
-accessory, part, goods, item, fruit, vegetable, dessert, drink, fixture, agent, legume, meat,
-shellfish, seabird, sportswear, cosmetic, jewelry, pottery, chinaware, projectile, firearm"""
+    """animal, mammal, carnivore, herbivore, predator, prey, primate, rodent, reptile, amphibian,
+    invertebrate, vertebrate, arthropod, marsupial, crustacean, mollusk, canine, feline, bovine,
+    livestock, poultry, fowl, waterfowl, pet, beast, creature, critter, fauna, wildlife, pest,
+    vermin, female, male, adult, giant, plant, food, produce, snack, seafood, dish, vehicle, craft,
+    vessel, aircraft, watercraft, transport, tool, device, machine, machinery, equipment, gear,
+    gadget, appliance, instrument, implement, utensil, container, furniture, clothing, clothes,
+    apparel, attire, garment, outfit, footwear, weapon, hardware, kitchenware, tableware, toy,
+    building, product, supplies, accessory, part, goods, item, fruit, vegetable, dessert, drink,
+    fixture, agent, legume, meat, shellfish, seabird, sportswear, cosmetic, jewelry, pottery,
+    chinaware, projectile, firearm"""
 )
 """Nobody points at a thing and calls it only this."""
 _ENOUGH = set(COCO_CLASSES.values()) - {"bird"}
@@ -114,11 +117,9 @@ def _from_wordnet(net: WordNet) -> Iterator[tuple[str, Synset | None]]:
             first = net.senses(name)[0]
             usual = not (first.file == _PERSON and first.words[0] == name)
         common = _zipf(name) >= _LEAST_ZIPF[sense.file]
-        if usual and common and name in sense.words[:2] and len(name) > 2:
-            if name == max(sense.words[:2], key=lambda n: _zipf(n) * (n == n.lower())) or (
-                name == sense.words[0]
-            ):
-                yield name, sense
+        commonest = max(sense.words[:2], key=lambda word: _zipf(word) * (word == word.lower()))
+        if usual and common and len(name) > 2 and name in (sense.words[0], commonest):
+            yield name, sense
 
 
 def choose(net: WordNet) -> list[tuple[str, str]]:

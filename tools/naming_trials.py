@@ -103,7 +103,7 @@ class Trials:
                 Scorer(texts[h], references[h], BENCHMARK_OBJECTS).quick_scores() for h in _HALVES
             )
             scores.append([(s["CIDEr"], s["f1"]["all_forms"]["pooled"]) for s in halves])
-        cider, f1 = np.subtract(*scores).T.tolist()
+        cider, f1 = (np.array(scores[0]) - scores[1]).T.tolist()
         yield "CIDEr lost to the built-in list", cider
         yield "pooled F1 lost to the built-in list", f1
 
@@ -141,7 +141,9 @@ class Trials:
             ]
             asked += [("", photo) for photo in self._flickr]
             captions = self._caption(f"subjects {first}", captioner, [photo for _, photo in asked])
-            found, look_alike, unrelated = [], [], []
+            found: list[bool] = []
+            look_alike: list[bool] = []
+            unrelated: list[bool] = []
             for (name, _), caption in zip(asked, captions, strict=True):
                 said = {m.label for m in caption.mentions if m.source == "examples"}
                 if name in examples:

@@ -1,4 +1,4 @@
-"""Cuts `coco-mini`, `coco-boxes` and `coco-open`, the small data sets of the docs, from official COCO."""
+"""Cuts `coco-mini`, `coco-boxes` and `coco-open`, the data of the docs, from official COCO."""
 
 import dataclasses
 import gzip

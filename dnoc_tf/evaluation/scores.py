@@ -94,7 +94,7 @@ class Scorer:
         return 100 * _run(Cider(), self._tokenized)[1]
 
     def cider_by_domain(self, domains: Sequence[str]) -> dict[str, float]:
-        """CIDEr for each of nocaps' domains, given each image's. Words weigh as in the whole set."""
+        """CIDEr in each of nocaps' domains, given each image's. Words weigh as in the whole."""
         each = np.array(domains)
         return {
             name: float(self._cider[each == name].mean()) for name in DOMAINS if name in domains

@@ -7,8 +7,6 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
@@ -23,11 +21,17 @@ ExamplePhotos = dict[str, list[photos.Photo]]
 _LIKE_A_PATH = re.compile(r"\.(txt|csv|tsv|json|ya?ml|pbtxt|names|xlsx?|gz)$|^[.~]*/|://", re.I)
 
 
+def _is_words(text: str) -> bool:
+    """A file that is missing must be told, and not looked for in photos. A folder is no list."""
+    if text == "coco" or _LIKE_A_PATH.search(text) or os.path.isfile(text):
+        return False
+    return not os.path.isdir(os.path.dirname(text))
+
+
 def read_objects(given: Any) -> Objects:
     """From names between commas, or from anything that `read_labels` takes."""
-    if isinstance(given, str) and given != "coco" and not _LIKE_A_PATH.search(given):
-        if not files.exists(given) or files.is_dir(given):  # A folder of tigers is no list.
-            given = [name for name in map(str.strip, given.split(",")) if name]
+    if isinstance(given, str) and _is_words(given):
+        given = [name for name in map(str.strip, given.split(",")) if name]
     if isinstance(given, set | frozenset):
         given = sorted(given, key=str)
     labels = read_labels(given) if given != [] and given != () else Labels("")
@@ -72,7 +76,7 @@ def read_examples(given: Any) -> ExamplePhotos:
                 pixels = photos.read_photo(photo)
             except DnocError as error:
                 raise DnocError(f"An example of '{typed}' cannot be used. {error}") from None
-            digest = hashlib.sha256(np.ascontiguousarray(pixels)).digest()
+            digest = hashlib.sha256(pixels.tobytes()).digest()
             other, there = owners.setdefault(digest, (name, where))
             if other != name:
                 raise DnocError(

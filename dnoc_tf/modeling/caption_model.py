@@ -15,6 +15,7 @@ from dnoc_tf.modeling import losses
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout, Padded
 from dnoc_tf.modeling.sequence_model import Lstm
+from dnoc_tf.records.reading import Photographed
 from dnoc_tf.text.tokens import POSSESSIVE
 from dnoc_tf.text.vocabulary import PAD_ID, PL_ID, PL_PLURAL_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
@@ -143,13 +144,9 @@ class CaptionModel(keras.Model, abc.ABC):
         """Writes a caption for each scene of a batch, in the graph. Returns `outputs`."""
 
     def fill_constants(
-        self, text_vectors: Callable[[Sequence[str]], np.ndarray], photos: np.ndarray
+        self, text_vectors: Callable[[Sequence[str]], np.ndarray], photos: Sequence[Photographed]
     ) -> None:
-        """Sets the weights that are not trained. A run does this once, and stores them.
-
-        Args:
-          photos: [N, F], the image features of some training photos, in random order.
-        """
+        """Sets the weights that are not trained. A run does this once, and stores them."""
 
     def call(
         self,

@@ -1,7 +1,9 @@
 """Reads records in order, for building vocabularies and for evaluation."""
 
+import heapq
+import random
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -82,15 +84,26 @@ def captions_and_labels(
             yield _strings(captions), [label.decode() for label in labels]
 
 
-def some_features(records: Records, count: int = 4096) -> np.ndarray:
-    """The image features of up to `count` training photos, drawn evenly and in random order."""
-    widths, random = Widths(records.widths.feature), np.random.default_rng(0)
-    kept, draws = np.zeros((0, widths.feature), np.float32), np.zeros(0)
-    for features in _read(records, "train", lambda s: schema.parse(s, widths)[1].feature, None):
-        kept = np.concatenate([kept, features[features.any(1)]])
-        draws = np.concatenate([draws, random.random(len(kept) - len(draws))])
-        lowest = np.argsort(draws)[:count]
-        kept, draws = kept[lowest], draws[lowest]
-    if not len(kept):
+class Photographed(NamedTuple):
+    """A training image that has a photo."""
+
+    feature: np.ndarray
+    labels: list[str]
+    captions: list[str]
+
+
+def some_photos(records: Records, count: int = 8192) -> list[Photographed]:
+    """Up to `count` of the training images that have a photo, drawn evenly, in random order."""
+
+    def parse(serialized: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        header, scene = schema.parse(serialized, Widths(records.widths.feature))
+        return scene.feature, scene.detections.labels, header.captions
+
+    rows = (
+        row for batch in _read(records, "train", parse, None) for row in zip(*batch, strict=True)
+    )
+    photos = (Photographed(f.copy(), *map(_strings, texts)) for f, *texts in rows if f.any())
+    draws = random.Random(0)
+    if not (drawn := heapq.nsmallest(count, photos, key=lambda _: draws.random())):
         raise DnocError("None of the training images has a photo. Check --data_dir.")
-    return kept
+    return drawn

@@ -24,6 +24,7 @@ _GIVEN_BOXES = (
     "The boxes came from a file. If they are annotations, they act as a perfect detector."
 )
 _OPEN = "This model is open: its image-text encoder has read about the held-out objects."
+_FOR_ANNOTATED = ("annotated_train", "keep_photoless", "caption_nouns")
 _NOTHING = "no captions, or no photos for them"
 _BOXES_PER_PHOTO = 16
 """How many more images a shard takes when there are no pixels to process."""
@@ -36,9 +37,11 @@ class Source:
 
     Attributes:
       shard_size: Photos in a shard, and so the most that an interruption can lose.
-      annotated_train: Whether the training split's own boxes stand in for the detector's. Those of
-        its images that have no photo are then kept too, and teach captions from boxes alone.
-      caption_nouns: The share of such images that also get a noun of their captions as an object.
+      annotated_train: Whether the training split's own boxes stand in for the detector's.
+      keep_photoless: With that, whether training images that have no photo are kept, and teach
+        captions from boxes alone. If not, they are passed over.
+      caption_nouns: With that, the share of training images that also get a noun of their captions
+        as an object.
     """
 
     dataset: Dataset = gin.REQUIRED
@@ -46,6 +49,7 @@ class Source:
     held_out: HeldOut = dataclasses.field(default_factory=HeldOut)
     shard_size: int = 256
     annotated_train: bool = False
+    keep_photoless: bool = True
     caption_nouns: float = 0.0
 
     def __post_init__(self) -> None:
@@ -55,7 +59,7 @@ class Source:
     def description(self) -> dict[str, Any]:
         notices = [self.dataset.notice or (_GIVEN_BOXES if self.vision.detector is None else "")]
         notices += [_OPEN] if isinstance(self.vision.encoder, ImageTextEncoder) else []
-        boxes = {"annotated_train": True, "caption_nouns": self.caption_nouns}
+        boxes = {name: getattr(self, name) for name in _FOR_ANNOTATED}
         return {
             "dataset": self.dataset.description() | (boxes if self.annotated_train else {}),
             "notice": " ".join(notices).strip(),
@@ -134,8 +138,11 @@ class Source:
         before = len(splits["train"])
         splits["train"] = self.held_out.keep(splits["train"])
         if self.annotated_train:
-            train = [with_caption_noun(s, self.caption_nouns) for s in splits.pop("train")]
-            train = [s if files.exists(s.path or "") else _without_photo(s) for s in train]
+            train = [
+                s if files.exists(s.path or "") else _without_photo(s) for s in splits.pop("train")
+            ]
+            kept = (sample for sample in train if sample.path or self.keep_photoless)
+            train = [with_caption_noun(sample, self.caption_nouns) for sample in kept]
             splits = {"train": train, **_with_photos(splits)}
         elif self.vision.encoder is not None:
             splits = _with_photos(splits)

@@ -92,6 +92,7 @@ class Captioner:
             self._info.require_open("--objects" if examples is None else "--examples")
         listed = None if objects is None else read_objects(objects)
         shown = None if examples is None else read_examples(examples)
+        self._wishes.say_as(listed or {})
         self._may_fall_back = not model and listed is None and shown is None
         self._lock = threading.Lock()
         runtime.import_tensorflow()

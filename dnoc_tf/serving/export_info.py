@@ -85,8 +85,8 @@ class ExportInfo:
         if identity != self.vision[part]:
             raise DnocError(
                 f"The vision models at hand are not the ones that this captioner was trained on: "
-                f"its {part} is {self.vision[part]}, and here is {identity}. Fetch those, or export "
-                "it with --vision."
+                f"its {part} is {self.vision[part]}, and here is {identity}. "
+                "Fetch those, or export it with --vision."
             )
 
     def check(self, has_photos: bool, has_detections: bool, mention: Collection[str]) -> None:

@@ -119,4 +119,5 @@ class Things:
         elif self.objects:
             labels, own = list(self.objects), self.object_vectors
             recognisers.append(ListedNames(labels, own, vectors, classes, usual))
-        return Recognition(graphs, recognisers, classes, vectors(prompts(list(info.trained))))
+        keys = list(map(names.label_key, classes))
+        return Recognition(graphs, recognisers, classes, vectors(prompts(keys)))

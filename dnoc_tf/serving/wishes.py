@@ -7,6 +7,7 @@ import numpy as np
 
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.label_files import Labels
+from dnoc_tf.formats.things import Objects
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.text import names
 
@@ -32,6 +33,11 @@ class Wishes:
         for label in labels.listed or labels.by_id.values():  # A label may itself be a number.
             self._aliases.pop(label, None)
         self._aliases |= labels.aliases
+
+    def say_as(self, objects: Objects) -> None:
+        """Also takes the spoken names of a list of objects. Those of the labels file win."""
+        spoken = {names.label_key(label): said for label, said in objects.items() if any(said)}
+        self._spoken = spoken | self._spoken
 
     def chosen(self, found: Detections, wanted: Collection[str]) -> Detections:
         """Those that are sure enough or required, best first, under labels that the model takes."""

@@ -15,8 +15,8 @@ class Mention:
       box: `(left, top, right, bottom)` fractions. Of several objects, the most prominent's.
       score: How sure its source is, from 0 to 1. A recognised thing has at least 0.5.
       count: How many objects with this label the words may stand for.
-      source: Where it came from: "detector", "detections" that the caller gave, the "built-in" list,
-        the caller's "objects", or "examples".
+      source: Where it came from: "detector", "detections" that the caller gave, the "built-in"
+        list, the caller's "objects", or "examples".
     """
 
     text: str

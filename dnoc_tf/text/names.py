@@ -94,6 +94,7 @@ def proper(label: str) -> Name:
     return Name(label, label, NO_ARTICLE)
 
 
+@functools.cache
 def written_forms(label: str) -> dict[str, tuple[Name, bool]]:
     """Each way that a caption may write a label, with its name and whether it is the plural."""
     forms: dict[str, tuple[Name, bool]] = {}

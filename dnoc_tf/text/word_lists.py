@@ -27,6 +27,15 @@ UNFINISHED = (
 )
 """A sentence may not end with one of these."""
 
+CLAIM_NOTHING = UNFINISHED | set("it this there close view picture photo image".split())
+"""Words that cannot be false of a photo in themselves."""
+ADJECTIVES = frozenset(
+    """black blue brown colorful dark gold gray green grey orange pink purple red silver white
+    yellow big large little small tall wooden""".split()
+)
+TRAILING = ADJECTIVES | set("covered filled laying lying metal shown sitting standing".split())
+"""Words that can end a sentence, and mostly do so because it was cut short."""
+
 COLLECTIVES = frozenset("bunch couple flock group herd pair row".split())
 """After one of these and "of" comes a plural."""
 

@@ -93,13 +93,13 @@ def _start_or_resume(
         if encoder:
             identity = encoder.identity()
             vectors = functools.partial(text_vectors, identity=identity, encoder=lambda: encoder)
-            model.fill_constants(vectors, reading.some_features(records))
+            model.fill_constants(vectors, reading.some_photos(records))
         if earlier:
             earlier.give_to(model)  # Now too, for its constants and so that a misfit starts no run.
         elif (captions := records.split("train").captions) < _FEW_CAPTIONS:
             warn(
                 f"{captions:,} captions are too few to learn English from nothing. "
-                "Train the included captioner on instead: --gin_file=gin/fine_tune.gin."
+                "Train the default captioner on instead: --gin_file=gin/fine_tune.gin."
             )
         Run.start(model_dir, bindings, gin.operative_config_str(), records, model)
     elif run.records(records.folder).split("train").content != run.train_content:

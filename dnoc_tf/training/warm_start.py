@@ -20,9 +20,10 @@ from dnoc_tf.training.experiment import Training
 from dnoc_tf.training.run import Run
 
 _WORD_AXES = {"words/embeddings": 0, "output/kernel": 1, "output/bias": 0, "sequence_model/bias": 0}
+_WORD_AXES |= {"meanings/when_true": 0}
 """The weights that have a row for each word, by the end of their paths."""
 _LABELS = "labels/embeddings"
-_OF_THE_ENCODER = re.compile(r"\b(photo|looks|photo_in|looks_in|meaning_in|meanings)/")
+_OF_THE_ENCODER = re.compile(r"\b(photo|looks|photo_in|photo_seen|looks_in|meaning_in|meanings)/")
 _OF_THE_VOCABULARY = ("meanings/table", "meanings/lengths")
 """Constants that each run makes for its own words."""
 

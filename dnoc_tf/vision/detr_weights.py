@@ -44,7 +44,7 @@ def resnet(weights: Published, strides: Sequence[int]) -> Tree:
     name, stages = "model.backbone.conv_encoder.model", []
     for number, stride in enumerate(strides, 1):
         first, *rest = children(weights, f"{name}.layer{number}")
-        others = stacked([_bottleneck(weights, block) for block in rest])
+        others = stacked(rest, lambda block: _bottleneck(weights, block))
         stages.append({"first": _bottleneck(weights, first, stride), "others": others})
     return {"stem": _conv(weights, f"{name}.conv1", f"{name}.bn1", 2), "stages": stages}
 
@@ -69,7 +69,7 @@ def _block(weights: Published, name: str, heads: int) -> Tree:
 def transformer(weights: Published, heads: int) -> Tree:
     """Everything after the ResNet."""
     encoder, decoder = (
-        stacked([_block(weights, name, heads) for name in children(weights, layers)])
+        stacked(children(weights, layers), lambda name: _block(weights, name, heads))
         for layers in ("model.encoder.layers", "model.decoder.layers")
     )
     return {

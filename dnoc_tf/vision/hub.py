@@ -99,29 +99,31 @@ class HubModel:
                 )
         return config
 
-    @contextlib.contextmanager
-    def opened(self, needed: str) -> Iterator[Mapping[str, np.ndarray]]:
-        """The arrays by name, read when asked for. A file without `needed` is another model's."""
+    def weights(
+        self, needed: str, wanted: Callable[[str], bool] = lambda _: True
+    ) -> Mapping[str, np.ndarray]:
+        """The `wanted` arrays by name. A file without the array `needed` is another model's."""
         try:
             with safetensors.safe_open(path := self.path(WEIGHTS), "numpy") as file:
                 if needed not in (names := file.keys()):
                     raise DnocError(f"{path} holds another kind of model: it has no {needed}.")
-                yield _Arrays(names, file.get_tensor)
         except safetensors.SafetensorError as error:
             raise DnocError(f"{path} is damaged ({error}). Delete it and fetch it again.") from None
-
-    def weights(self, needed: str, wanted: Callable[[str], bool]) -> dict[str, np.ndarray]:
-        with self.opened(needed) as arrays:
-            return {name: arrays[name] for name in arrays if wanted(name)}
+        return _Arrays(path, list(filter(wanted, names)))
 
 
 @dataclasses.dataclass(frozen=True)
 class _Arrays(Mapping[str, np.ndarray]):
+    """Reads each array when it is asked for, and leaves nothing of the file in memory."""
+
+    path: str
     names: list[str]
-    read: Callable[[str], np.ndarray]
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self.read(name)
+        if name not in self.names:
+            raise KeyError(name)
+        with safetensors.safe_open(self.path, "numpy") as file:
+            return np.asarray(file.get_tensor(name))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)

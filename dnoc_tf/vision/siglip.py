@@ -53,8 +53,8 @@ class Siglip(ImageTextEncoder):
         config = _DEFAULTS | self.files.config({"model_type": ["siglip"]}).get(f"{name}_config", {})
         if config["hidden_act"] != _DEFAULTS["hidden_act"]:
             raise DnocError(f"dnoc_tf cannot run a SigLIP with hidden_act {config['hidden_act']}.")
-        with self.files.opened("logit_bias") as weights:
-            return kind(weights, config["num_attention_heads"], config["layer_norm_eps"])
+        weights = self.files.weights("logit_bias")
+        return kind(weights, config["num_attention_heads"], config["layer_norm_eps"])
 
     def load(self) -> None:
         self.network = self._tower(ImageTower, "vision")

@@ -42,7 +42,7 @@ def _blocks(weights: Published, tower: str, heads: int) -> Tree:
             tree[part] = _after_norm(weights, f"{name}.layer_norm1", tree[part])
         return tree | _mlp_weights(weights, f"{name}.mlp", f"{name}.layer_norm2")
 
-    return stacked([block(name) for name in children(weights, f"{tower}.encoder.layers")])
+    return stacked(children(weights, f"{tower}.encoder.layers"), block)
 
 
 class _Tower(Pretrained):

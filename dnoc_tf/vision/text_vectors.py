@@ -9,6 +9,7 @@ import io
 import os
 import zipfile
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _AT_ONCE, _IN_A_FILE = 16, 256
 
 
 def write(path: str, identity: object, vectors: dict[str, np.ndarray]) -> None:
-    fields = {"encoder": files.fingerprint(identity), "texts": list(vectors)}
+    fields: Any = {"encoder": files.fingerprint(identity), "texts": list(vectors)}
     np.savez_compressed(content := io.BytesIO(), **fields, vectors=list(vectors.values()))
     files.write_bytes(path, content.getvalue())
 

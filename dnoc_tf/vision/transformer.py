@@ -75,8 +75,17 @@ def children(weights: Published, prefix: str) -> list[str]:
     return [f"{prefix}.{number}" for number in range(len(numbers))]
 
 
-def stacked(blocks: Sequence[Tree]) -> Tree:
-    return tf.nest.map_structure(lambda *parts: np.stack(parts), *blocks)
+def stacked(names: Sequence[str], block: Callable[[str], Tree]) -> Tree:
+    """The named blocks' weights along a new first axis. Only one block is held besides them."""
+    stack = None
+    for number, tree in enumerate(map(block, names)):
+        if stack is None:
+            stack = tf.nest.map_structure(
+                lambda x: np.empty((len(names), *x.shape), np.float32), tree
+            )
+        for whole, part in zip(tf.nest.flatten(stack), tf.nest.flatten(tree), strict=True):
+            whole[number] = part
+    return stack
 
 
 def linear_weights(weights: Published, name: str, scale: float = 1.0) -> Tree:

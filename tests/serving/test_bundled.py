@@ -1,4 +1,4 @@
-"""The captioner that ships."""
+"""The captioners that ship."""
 
 import json
 import re
@@ -19,9 +19,14 @@ RELEASE_1_0_0 = "b4fa1e283f13c5d20cc354a52aedc60611826cdf"
 LEFT, RIGHT, WHOLE = (0.1, 0.3, 0.5, 0.8), (0.5, 0.3, 0.9, 0.8), (0.1, 0.1, 0.9, 0.9)
 
 
+@pytest.fixture(scope="module", params=presets.PRESETS)
+def captioner(request):
+    return Captioner(request.param)
+
+
 @pytest.fixture(scope="module")
-def captioner():
-    return Captioner()
+def small():
+    return Captioner("small")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +85,7 @@ def test_labels_may_be_a_dict_or_a_list_and_names_stay_whole(labels, label, said
     assert caption.text.startswith(f"{said} ") and caption.text.endswith(".")
 
 
-def test_the_export_of_1_0_0_still_opens_and_says_the_same(captioner, tmp_path):
+def test_the_export_of_1_0_0_still_opens_and_says_the_same(small, tmp_path):
     command = ["git", "archive", RELEASE_1_0_0, "dnoc_tf/bundled"]
     if (stored := subprocess.run(command, cwd=ROOT, capture_output=True)).returncode:
         pytest.skip("needs the git history")
@@ -88,16 +93,16 @@ def test_the_export_of_1_0_0_still_opens_and_says_the_same(captioner, tmp_path):
     labels = ["wug", *COCO_CLASSES.values()]
     found = [[Detection("person", LEFT), Detection(label, RIGHT, 0.9)] for label in labels]
     old = Captioner(tmp_path / "dnoc_tf/bundled")
-    assert old.caption_batch(None, found) == captioner.caption_batch(None, found)
+    assert old.caption_batch(None, found) == small.caption_batch(None, found)
     assert old.caption(detections=[]).text == ""
-    with pytest.raises(DnocError, match="format version 1, which cannot be trained on"):
+    with pytest.raises(DnocError, match="format version 1, which cannot be taken apart"):
         WarmStart.open(f"{tmp_path}/dnoc_tf/bundled")
 
 
-def test_a_held_out_label_is_treated_as_a_made_up_one_is(captioner):
+def test_a_held_out_label_is_treated_as_a_made_up_one_is(small):
     labels = ["wug", "zebra", "bus", "pizza", "tennis racket"]
     found = [[Detection("person", LEFT), Detection(label, RIGHT)] for label in labels]
-    assert len({caption.template for caption in captioner.caption_batch(None, found)}) == 1
+    assert len({caption.template for caption in small.caption_batch(None, found)}) == 1
     info = json.loads((ROOT / "dnoc_tf/bundled/small/assets.extra/dnoc.json").read_text())
     assert tuple(info["held_out"]) == BENCHMARK_OBJECTS
 

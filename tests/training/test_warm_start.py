@@ -53,7 +53,7 @@ def test_an_export_is_trained_on_with_what_it_held_out(plus_export, tmp_path):
     few = params("DrawnScenes.train_images = 60", "DrawnScenes.val_images = 1")
     flags = *DEMO, *PLUS, *few, *params("HeldOut.objects = []", "Training.epochs = 2")
     flags += ("--data_dir=scenes", "--model_dir=run")
-    assert "not a run folder, an export or a preset (small)" in refusal(
+    assert "not a run folder, an export or a preset (open, small)" in refusal(
         "train", *flags, *params("Training.warm_start = 'smal'"), cwd=tmp_path
     )
     start = params(f"Training.warm_start = '{plus_export}'")

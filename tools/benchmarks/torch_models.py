@@ -2,8 +2,8 @@
 
     python torch_models.py DETR SIGLIP HEIGHT,WIDTH,PATH...
 
-A line is a model, `detr` or `siglip`, and a batch size. DETR takes each photo at its given size, and
-so batches only those of one size. This runs in an environment of its own: PyTorch is no dependency.
+A line is a model, `detr` or `siglip`, and a batch size. DETR takes each photo at its given size,
+and so batches only those of one size. PyTorch is no dependency: this has its own environment.
 """
 
 import collections

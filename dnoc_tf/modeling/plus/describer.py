@@ -68,8 +68,13 @@ class BeamDescriber:
         inputs: Inputs,
         slots: Detections,
         mention_logits: tf.Tensor,
+        costs: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Returns the grammar's tokens [B, T], and the slot behind each or -1."""
+        """Returns the grammar's tokens [B, T], and the slot behind each or -1.
+
+        Args:
+          costs: [B, tokens], the model's own, which each use of a token loses.
+        """
         person, threshold = inputs.classes == PERSON, self.mention_threshold
         odds = mention_logits - tf.math.log(threshold / (1 - threshold))
         weights = float(self.novel_weight), float(self.mention_weight)
@@ -77,7 +82,10 @@ class BeamDescriber:
         proper = slots.names[..., ARTICLE] == NO_ARTICLE
         context = _Context(
             encoded,
-            grammar.by_token(worth) + self.word_bonus + grammar.word_penalties(slots.counts),
+            grammar.by_token(worth)
+            + self.word_bonus
+            + grammar.word_penalties(slots.counts)
+            - costs,
             slots.counts,
             inputs.readable,
             countable=inputs.units == 0,

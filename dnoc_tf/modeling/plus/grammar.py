@@ -21,7 +21,14 @@ _SEVERAL_OF_THE_MAIN, _SEVERAL = 2, 3
 
 
 class Grammar:
-    def __init__(self, vocabulary: Vocabulary, slots: int, steps: int) -> None:
+    """The rules for one model.
+
+    Args:
+      terse: Whether it also rules out a noun or an adjective said twice, and an adjective as the
+        last word. A search that is paid for words which match the photo would write those.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, slots: int, steps: int, terse: bool = False) -> None:
         self._vocabulary = vocabulary
         self._size = size = len(vocabulary)
         self.steps = steps
@@ -33,6 +40,8 @@ class Grammar:
             [quantities.get(vocabulary.words[w], 0) for w in self._words], np.int32
         )
         self._unfinished = self._among(word_lists.UNFINISHED)
+        self._once = ~self._unfinished & terse
+        self._unfinished |= self._among(word_lists.TRAILING) & terse
         self._modifier = self._among(set(vocabulary.modifiers))
         self._and, self._of = self._among({"and"}), self._among({"of"})
         self._article, self._relative = self._among({"a", "the"}), self._among({"that", "which"})
@@ -109,6 +118,7 @@ class Grammar:
         earlier = tf.range(self.steps) < time
         repeats = earlier & (tf.roll(tokens, 1, -1) == last) & (tf.roll(tokens, 2, -1) == before)
         repeats |= tf.range(self.steps) == time - 1  # Nor a word twice in a row.
+        repeats |= tf.gather(self._once, tokens)
         unfinished = tf.gather(self._unfinished, last) | (time < min(_MIN_WORDS, self.steps - 1))
         banned = tf.concat(
             [tf.where(repeats, tokens, PAD_ID), tf.where(unfinished, EOS_ID, PAD_ID)], -1

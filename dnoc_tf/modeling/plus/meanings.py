@@ -15,7 +15,10 @@ USUAL_PHOTOS = 768
 """How many training photos' vectors are kept, as the measure of what is ordinary."""
 _SHARPNESS = 60.0
 """Of the softmax over cosines by which a box that has no known name is taken for some nouns."""
-_SPREAD = 40.0
+_PRIOR_MATCH, _PRIOR_PHOTOS = 1.5, 4
+"""What is assumed of a word's match where it is true, and how many photos that is worth."""
+_SUREST = 4.0
+_SPREAD = 53.0
 """Brings a photo's match with a word to a standard deviation of about 1."""
 
 
@@ -36,14 +39,13 @@ class Meanings(keras.layers.Layer):
         rows = {text: row for row, text in enumerate(self.texts)}
         self._word_rows = np.array([rows[word] for word in words])
         frozen = {"initializer": "zeros", "trainable": False}
-        with keras.name_scope(self.name):
-            shape = len(self.texts), width
-            self.table = self.add_weight(shape, dtype="int8", name="table", **frozen)
-            self.lengths = self.add_weight(shape[:1], name="lengths", **frozen)
-            self.mean_text = self.add_weight((width,), name="mean_text", **frozen)
-            self.mean_photo = self.add_weight((width,), name="mean_photo", **frozen)
-            shape = USUAL_PHOTOS, width
-            self.usual_photos = self.add_weight(shape, dtype="int8", name="usual_photos", **frozen)
+        shape, kept = (len(self.texts), width), (USUAL_PHOTOS, width)
+        self.table = self.add_weight(shape, dtype="int8", name="table", **frozen)
+        self.lengths = self.add_weight(shape[:1], name="lengths", **frozen)
+        self.mean_text = self.add_weight((width,), name="mean_text", **frozen)
+        self.mean_photo = self.add_weight((width,), name="mean_photo", **frozen)
+        self.usual_photos = self.add_weight(kept, dtype="int8", name="usual_photos", **frozen)
+        self.when_true = self.add_weight((len(vocabulary),), name="when_true", **frozen)
         self.built = True
 
     def fill(self, text_vectors: Callable[[Sequence[str]], np.ndarray], photos: np.ndarray) -> None:
@@ -52,6 +54,16 @@ class Meanings(keras.layers.Layer):
         self.mean_text.assign((table / lengths[:, None]).mean(0))
         self.mean_photo.assign(photos.mean(0))
         self.usual_photos.assign(rounded(photos[np.arange(USUAL_PHOTOS) % len(photos)]))
+
+    def calibrate(self, matches: np.ndarray, said: np.ndarray) -> None:
+        """Learns how well each word matches a photo of which it is true: "lake" well, "a" not.
+
+        Args:
+          matches: [N, N_t], from `matches`.
+          said: [N, N_t], whether a caption of the photo has the word.
+        """
+        total = (matches * said).sum(0) + _PRIOR_PHOTOS * _PRIOR_MATCH
+        self.when_true.assign(np.maximum(total / (said.sum(0) + _PRIOR_PHOTOS), 0))
 
     def rows_of(self, keys: tf.Tensor) -> tf.Tensor:
         """Each name's row, or else that of its last two words or its last word, or -1."""
@@ -80,10 +92,20 @@ class Meanings(keras.layers.Layer):
         """Image vectors without their mean. Zeros, which stand for no photo, stay."""
         return tf.where(tf.reduce_any(vectors != 0, -1, True), vectors - self.mean_photo, 0.0)
 
-    def matches(self, photos: tf.Tensor) -> tf.Tensor:
-        """How much more than the usual photo `centred` ones, [B, F], match each word: [B, N_t]."""
-        words = tf.cast(tf.gather(self.table.value, self._word_rows), tf.float32)
-        lengths = tf.gather(self.lengths.value, self._word_rows)
-        cosines = tf.math.divide_no_nan(tf.matmul(photos, words, transpose_b=True), lengths)
+    def matches(self, photos: tf.Tensor, meant: tf.Tensor) -> tf.Tensor:
+        """[B, N_t]: how much more than the usual photo `centred` ones, [B, F], match each word.
+
+        What is `meant` by the slots, [B, S, F], is first taken away: the memory names those things,
+        so words that only say them again should gain nothing.
+        """
+        for meaning in tf.unstack(meant, axis=1):
+            photos -= tf.nn.relu(tf.reduce_sum(photos * meaning, 1, True)) * meaning
+        products = tf.matmul(photos, tf.cast(self.table.value, tf.float32), transpose_b=True)
+        cosines = tf.gather(tf.math.divide_no_nan(products, self.lengths), self._word_rows, axis=1)
         cosines -= tf.reduce_mean(cosines, 1, keepdims=True)
         return tf.pad(cosines * _SPREAD, [[0, 0], [len(SPECIAL), 0]])
+
+    def evidence(self, matches: tf.Tensor) -> tf.Tensor:
+        """Each word's log-likelihood ratio of being true, if its matches are normal both ways."""
+        ratios = self.when_true * (matches - self.when_true / 2)
+        return tf.where(matches != 0, tf.clip_by_value(ratios, -_SUREST, _SUREST), 0.0)

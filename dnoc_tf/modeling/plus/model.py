@@ -261,14 +261,22 @@ class DnocPlus(CaptionModel):
         images = tf.range(tf.size(words)) // tf.shape(words)[1]
         return beams(self.word_logits(x, encoded, images)), reads, (beams(h), beams(c))
 
+    def costs(
+        self, encoded: Encoded, inputs: Inputs, slots: Detections
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """What the search takes from the log-probability of each word and each slot, by image."""
+        return tf.zeros([1, len(self.vocabulary)]), tf.zeros([1, self.max_slots])
+
     def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
         found = scene.detections
         found = found.replace(names=naming.names_of(found.labels, self.vocabulary, found.names))
         inputs, slots = self.slots(Scene(scene.feature, found))
         encoded, state = self.encode(inputs, NO_DROPOUT)
-        grammar = Grammar(self.vocabulary, self.max_slots, self.steps)
+        grammar = Grammar(self.vocabulary, self.max_slots, self.steps, terse=self.reads_meanings)
+        of_words, of_slots = self.costs(encoded, inputs, slots)
+        costs = tf.concat([of_words, of_slots, of_slots], 1)
         tokens, chosen = self.describer.search(
-            self.step, state, encoded, grammar, inputs, slots, encoded.mention_logits
+            self.step, state, encoded, grammar, inputs, slots, encoded.mention_logits, costs
         )
         return outputs(*grammar.write(tokens, slots.names), slots, chosen)
 

@@ -1,5 +1,6 @@
 """DNOC+ on an image-text encoder, which tells it what names mean and which words fit the photo."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,17 +11,20 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.caption_model import CaptionModel, index_in
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layers import dense
 from dnoc_tf.modeling.layouts import State
 from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import apply
+from dnoc_tf.modeling.plus.caution import Caution
 from dnoc_tf.modeling.plus.meanings import Meanings
 from dnoc_tf.modeling.plus.model import DnocPlus, Encoded
 from dnoc_tf.modeling.plus.slot_encoder import EMPTY, Inputs
-from dnoc_tf.text import names
+from dnoc_tf.records.reading import Photographed
+from dnoc_tf.text import names, tokens, word_lists
 from dnoc_tf.text.placeholders import MentionFinder
-from dnoc_tf.text.vocabulary import Vocabulary
+from dnoc_tf.text.vocabulary import UNK_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
 
 _NORM = 8.0
@@ -29,17 +33,19 @@ _BEST_WORDS = 16
 
 
 @keras.saving.register_keras_serializable("dnoc_tf")
-@gin.configurable(denylist=["vocabulary", "widths"])
+@gin.configurable(denylist=["vocabulary", "widths", "caution"])
 class OpenDnocPlus(DnocPlus):
     """An *open* DNOC+. Its other settings are `DnocPlus`'s.
 
     The photo reaches a sentence in two ways. Its vector is an input like any other. And each word's
-    logit gains that word's match with the photo, which takes no caption to learn: "lake" can be said
-    of a lake that no training photo showed.
+    logit gains the evidence of that word's match with the photo, which takes few captions to learn:
+    "lake" can be said of a lake that no training photo showed.
 
     Args:
       hide_meanings: How often a slot's meaning is withheld in training, for names that have none.
-      photo_weight: In a search, multiplies what words gain from their match with the photo.
+      hide_people: The share of training photos whose people get no slot. A user's detector may not
+        report people, and a kimono should still be worn by someone.
+      caution: The search's costs; by default gin's.
     """
 
     reads_meanings = True
@@ -49,26 +55,40 @@ class OpenDnocPlus(DnocPlus):
         vocabulary: Vocabulary,
         widths: Widths,
         hide_meanings: float = 0.15,
-        photo_weight: float = 1.0,
+        hide_people: float = 0.1,
+        caution: Caution | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(vocabulary, Widths(), **settings)
         self.given_widths, self.widths = widths, Widths(widths.feature, 0, widths.encoder_key)
         self.hide_meanings = hide_meanings
-        self.photo_weight = photo_weight
+        self.hide_people = hide_people
+        self.caution = caution or Caution()
         self.meanings = Meanings(vocabulary, widths.feature)
         width, zeros = self.lstm.units, {"kernel_initializer": "zeros", "use_bias": False}
         self.meaning_in = dense("meaning_in", widths.feature, width, **zeros)
         self.looks_in = dense("looks_in", widths.encoder_key, width, **zeros)
         self.photo_in = dense("photo_in", widths.feature, width, **zeros)
+        self.photo_seen = dense("photo_seen", 1, width, **zeros)
         self.words_in = dense("words_in", width, width, **zeros)
         self.context = dense("context", width, width, use_bias=False)
         self.gate = dense("gate", width, 1, kernel_initializer="zeros")
 
     def fill_constants(
-        self, text_vectors: Callable[[Sequence[str]], np.ndarray], photos: np.ndarray
+        self, text_vectors: Callable[[Sequence[str]], np.ndarray], photos: Sequence[Photographed]
     ) -> None:
-        self.meanings.fill(text_vectors, photos)
+        meanings, features = self.meanings, np.stack([photo.feature for photo in photos])
+        meanings.fill(text_vectors, features)
+        rows = np.full((len(photos), self.max_slots), -1)
+        said = np.zeros((len(photos), len(self.vocabulary)), bool)
+        row_of = {name: row for row, name in enumerate(meanings.names)}
+        for number, (_, labels, captions) in enumerate(photos):
+            keys = list(dict.fromkeys(map(names.label_key, labels)))[: self.max_slots]
+            rows[number, : len(keys)] = [row_of.get(key, -1) for key in keys]
+            said[number, self.vocabulary.encode(tokens.tokenize(" ".join(captions)))] = True
+        matches = meanings.matches(meanings.centred(features), meanings.of_names(rows))
+        said[:, UNK_ID] = False  # So that a word which training on adds starts from the prior.
+        meanings.calibrate(matches.numpy(), said)
 
     def slots(self, scene: Scene) -> tuple[Inputs, Detections]:
         inputs, slots = super().slots(scene)
@@ -78,6 +98,13 @@ class OpenDnocPlus(DnocPlus):
         # A dog called Bear is no bear.
         rows = tf.where(slots.names[..., naming.ARTICLE] == names.NO_ARTICLE, -1, rows)
         return inputs._replace(meanings=rows), slots
+
+    def training_inputs(self, scene: Scene) -> tuple[Inputs, tf.Tensor]:
+        found, draws = scene.detections, abs(scene.feature[:, :1]) * 1e3 % 1  # A photo's own coin.
+        person = index_in(naming.label_keys(found.labels), word_lists.PERSON_LABELS) >= 0
+        hidden = person & (draws > 1 - self.hide_people)
+        found = found.replace(labels=tf.where(hidden, "", found.labels))
+        return super().training_inputs(Scene(scene.feature, found))
 
     def finder(self, memory: Sequence[str]) -> MentionFinder:
         return self._finder_with(frozenset(memory) - {"", *self.vocabulary.labels})
@@ -100,24 +127,20 @@ class OpenDnocPlus(DnocPlus):
             meant = tf.tensor_scatter_nd_update(meant, places, by_looks)
         hidden = drop.chance(self.hide_meanings, tf.shape(filled))
 
-        # The memory names the objects. Words that only say them again should gain nothing.
-        rest = photo
-        for meaning in tf.unstack(meant, axis=1):
-            rest -= tf.nn.relu(tf.reduce_sum(rest * meaning, 1, True)) * meaning
-        evidence = tf.nn.leaky_relu(meanings.matches(rest), 0.5)
+        evidence = meanings.evidence(meanings.matches(photo, meant))
         best, words = tf.math.top_k(evidence, _BEST_WORDS)
         heard = self.sequence_model.embed(words)
         heard = tf.einsum("bk,bkw->bw", tf.cast(best / _BEST_WORDS, heard.dtype), heard)
 
         # A photo identifies its captions, so it is dropped harder than words are.
         whole = self.photo_in(drop(photo, 0.5) * _NORM) + self.words_in(drop(heard))
+        whole += self.photo_seen(tf.cast(tf.reduce_any(photo != 0, 1, True), tf.float32) * _NORM)
         slots = apply(self.meaning_in, drop(tf.where(hidden, 0.0, meant)) * _NORM)
         slots += apply(self.looks_in, drop(looks, 0.5) * _NORM / 2)
         encoded, state = self.write(
             self.slot_encoder(inputs, drop=drop, more=tf.concat([whole[:, None], slots], 1)), inputs
         )
-        weight = self.photo_weight if drop.seed is None else 1.0
-        return encoded._replace(context=self.context(whole), evidence=evidence * weight), state
+        return encoded._replace(context=self.context(whole), evidence=evidence), state
 
     def heard(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
         return super().heard(words, slots, encoded) + encoded.context[:, None]
@@ -126,6 +149,25 @@ class OpenDnocPlus(DnocPlus):
         evidence = tf.gather(tf.cast(encoded.evidence, x.dtype), images)
         return super().word_logits(x, encoded, images) + tf.nn.softplus(self.gate(x)) * evidence
 
+    def costs(
+        self, encoded: Encoded, inputs: Inputs, slots: Detections
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        meanings, seen = self.meanings, tf.reduce_any(inputs.feature != 0, 1, keepdims=True)
+        foreign = naming.is_foreign(slots.labels, self.vocabulary) & (inputs.classes != EMPTY)
+        meant = meanings.of_names(inputs.meanings)
+        in_photo, in_box = (
+            tf.reduce_sum(meanings.centred(vectors) * meant, -1)
+            for vectors in (inputs.feature[:, None], inputs.looks)
+        )
+        distrust = self.caution.of_slots(slots.scores, in_photo, in_box)
+        novel = tf.reduce_any(seen & foreign, 1)
+        of_words = self.caution.of_words(self.vocabulary, encoded.evidence, novel)
+        return of_words, tf.where(seen & ~foreign, distrust, 0.0)
+
     def get_config(self) -> dict[str, Any]:
-        own = {"hide_meanings": self.hide_meanings, "photo_weight": self.photo_weight}
-        return {**super().get_config(), **own}
+        own = {"hide_meanings": self.hide_meanings, "hide_people": self.hide_people}
+        return {**super().get_config(), **own, "caution": dataclasses.asdict(self.caution)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> CaptionModel:
+        return super().from_config({**config, "caution": Caution(**config["caution"])})

@@ -23,7 +23,7 @@ class Examples(Recogniser):
 
     source = "examples"
     takes_people = True
-    LEAST = 0.72
+    LEAST = 0.73
     PROMISE = 0.45
 
     def __init__(self, labels: Sequence[str], vectors: np.ndarray, mean_photo: np.ndarray) -> None:
@@ -37,5 +37,5 @@ class Examples(Recogniser):
     def leads(self, views: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
         return self.likeness(views)
 
-    def promise(self, regions: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_max(self.likeness(regions), 1) + (self.LEAST - self.PROMISE) * _SCALE
+    def promise(self, regions: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
+        return self.likeness(regions) + (self.LEAST - self.PROMISE) * _SCALE

@@ -1,7 +1,7 @@
 """Recognises things by their names' text vectors: the built-in nouns, or a user's list.
 
 Some names, such as "bench" or "hat", match nearly every photo somewhat, and others none but their
-own. So each name's logit is counted from what it reaches on ordinary photos.
+own. So each name's logit is lowered by what it reaches on ordinary photos.
 """
 
 import math
@@ -14,7 +14,7 @@ from dnoc_tf.text import backgrounds, names, nouns, word_lists
 from dnoc_tf.vision.recognisers.recogniser import Recogniser, logits, unit
 
 Vectors = Callable[[Sequence[str]], np.ndarray]
-_USUAL_BASELINE = -9.0
+_USUAL_BASELINE, _SHARE_OF_HABIT = -9.0, 0.55
 
 
 def prompts(things: Sequence[str]) -> list[str]:
@@ -30,10 +30,9 @@ def _best(scores: tf.Tensor) -> tf.Tensor:
 
 
 def _habit(texts: tf.Tensor, usual_photos: np.ndarray) -> tf.Tensor:
-    """How far above other names' each one's logit is, on the 2% of photos that match it best."""
-    return tf.constant(
-        np.quantile(logits(unit(usual_photos), texts), 0.98, axis=0) - _USUAL_BASELINE, tf.float32
-    )
+    """What is taken from each name's logit, by its own on the 2% of photos that match it best."""
+    usual = np.quantile(logits(unit(usual_photos), texts), 0.98, axis=0)
+    return tf.constant(_SHARE_OF_HABIT * (usual - _USUAL_BASELINE), tf.float32)
 
 
 class BuiltInNouns(Recogniser):
@@ -48,7 +47,7 @@ class BuiltInNouns(Recogniser):
     OVER_RIVALS = 2.0
     OVER_DETECTED = 4.0
     """In place of `OVER_RIVALS`, where the detector has found people or what the photo is like."""
-    UNANNOTATED = 0.75
+    UNANNOTATED = 1.0
     """The handicap of a noun that no data set of detections has: people say fox before dingo."""
 
     def __init__(self, vectors: Vectors, classes: Sequence[str], usual_photos: np.ndarray) -> None:
@@ -86,8 +85,8 @@ class ListedNames(Recogniser):
     LEAST = -6.0
     UNDER_NOUNS = 4.0
     """A built-in noun may be another word for the same thing, so it must lead by this much."""
-    UNDER_RIVALS = 0.0
-    PROMISE = -7.0
+    PROMISE = 1.5
+    """The lead that earns a region a closer look."""
 
     def __init__(
         self,
@@ -102,20 +101,16 @@ class ListedNames(Recogniser):
         table = unit(vectors(prompts([*rivals, *nouns.built_in()])))
         self._rivals, self._nouns = table[: len(rivals)], table[len(rivals) :]
         self._vectors = unit(own)
-        self._handicaps = _habit(self._vectors, usual_photos) / 2
+        self._handicaps = _habit(self._vectors, usual_photos)
         self._luck = max(0.0, math.log(len(labels) / 100))  # The best of many is better by chance.
 
     def likeness(self, views: tf.Tensor) -> tf.Tensor:
         return logits(views, self._vectors)
 
-    def _leads(self, views: tf.Tensor, least: float) -> tf.Tensor:
-        rivals = _best(logits(views, self._rivals)) - self.UNDER_RIVALS
-        others = _best(logits(views, self._nouns)) - self.UNDER_NOUNS
-        needed = tf.maximum(tf.maximum(rivals, others), least)
-        return self.likeness(views) - self._handicaps - needed
-
     def leads(self, views: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
-        return self._leads(views, self.LEAST) - self._luck / 2
+        others = _best(logits(views, self._nouns)) - self.UNDER_NOUNS
+        needed = tf.maximum(tf.maximum(_best(logits(views, self._rivals)), others), self.LEAST)
+        return self.likeness(views) - self._handicaps - needed - self._luck / 2
 
-    def promise(self, regions: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_max(self._leads(regions, self.PROMISE), 1) - self._luck
+    def promise(self, regions: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
+        return self.leads(regions, detected) - self.PROMISE - self._luck / 2

@@ -49,6 +49,6 @@ class Recogniser(abc.ABC):
           detected: The labels of which the detector is sure.
         """
 
-    def promise(self, regions: tf.Tensor) -> tf.Tensor:
-        """[R]: above 0 where a region's pooled vector, which is vague, earns it a closer look."""
-        return tf.fill(tf.shape(regions)[:1], -1.0)
+    def promise(self, regions: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
+        """[R, N]: above 0 where a region's pooled vector, which is vague, earns a closer look."""
+        return self.leads(regions, detected)

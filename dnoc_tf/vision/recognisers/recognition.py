@@ -23,6 +23,8 @@ _WINDOWS = np.array(
 )
 """Where else than in the detector's boxes a small thing is looked for."""
 _SMALLEST_PART, _LARGEST_PART = 0.01, 0.6
+_PART_HANDICAP = 1.0
+"""A part was chosen for looking like a thing, so it must do so more than a whole photo."""
 _SURE = 0.9
 _FILLS_THE_PHOTO = 0.85
 _LEAST_FOR_A_BOX = -7.0
@@ -99,13 +101,12 @@ class Recognition:
         for recogniser in self._recognisers:
             if photo.trusted and not recogniser.closer_looks:
                 continue  # Only a name that the caller asked for may replace the caller's own.
-            found = self._with_thing(
-                recogniser, photo, found, tf.constant(WHOLE_PHOTO), scene.feature
-            )
+            whole = tf.constant(WHOLE_PHOTO), scene.feature
+            found = self._with_thing(recogniser, photo, found, *whole, 0.0)
             tried = tf.zeros([0, 4])
             for _ in range(recogniser.closer_looks):
                 box, view = self._closer_look(recogniser, photo, found, tried)
-                found = self._with_thing(recogniser, photo, found, box, view)
+                found = self._with_thing(recogniser, photo, found, box, view, _PART_HANDICAP)
                 tried = tf.concat([tried, box[None]], 0)
         order = tf.argsort(found.scores, direction="DESCENDING", stable=True)
         return scene, Scene(scene.feature, found.map(lambda column: tf.gather(column, order)))
@@ -113,13 +114,18 @@ class Recognition:
     def _closer_look(
         self, recogniser: Recogniser, photo: _Photo, found: Detections, tried: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The most promising part that is still free, and its own vector; zeros if there is none."""
-        boxes = tf.concat([found.boxes, _WINDOWS], 0)
-        promise = recogniser.promise(tf.concat([found.encoder_keys, photo.windows], 0))
-        taken = tf.concat([tried, tf.boolean_mask(found.boxes, found.sources != "")], 0)
+        """The most promising part that is still free, with its own vector, or with zeros."""
+        boxes, named = tf.concat([found.boxes, _WINDOWS], 0), found.sources != ""
+        regions = tf.concat([found.encoder_keys, photo.windows], 0)
+        promise = recogniser.promise(regions, photo.detected)
+        likely = tf.gather(recogniser.labels, tf.argmax(promise, 1))
+        taken = tf.concat([tried, tf.boolean_mask(found.boxes, named)], 0)
         free = tf.reduce_all(_overlap(boxes[:, None], taken[None]) < 0.25, 1)
+        free &= tf.reduce_all(likely[:, None] != tf.boolean_mask(found.labels, named), 1)
         free &= (_areas(boxes) > _SMALLEST_PART) & (_areas(boxes) < _LARGEST_PART)
-        promise = tf.where(free, promise, -1.0)
+        # Beside a named thing, a window's vector mostly echoes that thing.
+        free &= ~tf.reduce_any(named) | (tf.range(tf.shape(boxes)[0]) < tf.size(named))
+        promise = tf.where(free, tf.reduce_max(promise, 1), -1.0)
         box = boxes[tf.argmax(promise)]
 
         def look() -> tf.Tensor:
@@ -140,9 +146,10 @@ class Recognition:
         found: Detections,
         box: tf.Tensor,
         view: tf.Tensor,
+        handicap: float,
     ) -> Detections:
         """The detections with the thing that a view shows, if it shows one that is new."""
-        leads = recogniser.leads(view[None], photo.detected)[0]
+        leads = recogniser.leads(view[None], photo.detected)[0] - handicap
         thing = _Thing(tf.argmax(leads), tf.reduce_max(leads), box, view)
 
         def written() -> dict[str, tf.Tensor]:

@@ -10,8 +10,11 @@ from dnoc_tf.datasets.caption_nouns import with_caption_noun
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.modeling.dropout import NO_DROPOUT
+from dnoc_tf.modeling.plus.caution import Caution
+from dnoc_tf.modeling.plus.meanings import Meanings
 from dnoc_tf.modeling.plus.open_model import OpenDnocPlus
 from dnoc_tf.modeling.sequence_model import Lstm, previous
+from dnoc_tf.records.reading import Photographed
 from dnoc_tf.text import names
 from dnoc_tf.vision.scene import Scene, Widths
 from tests import builders
@@ -25,9 +28,8 @@ def model():
     """Each text has an axis of its own, and no weight is zero."""
     keras.utils.set_random_seed(1)
     model = OpenDnocPlus(VOCABULARY, Widths(WIDTH, 0, WIDTH), lstm=Lstm(8, 9))
-    model.fill_constants(
-        lambda texts: np.eye(len(texts), WIDTH, dtype=np.int8), np.zeros((1, WIDTH))
-    )
+    blank = Photographed(np.zeros(WIDTH, np.float32), [], ["a"])
+    model.fill_constants(lambda texts: np.eye(len(texts), WIDTH, dtype=np.int8), [blank])
     for weight in model.trainable_weights:
         weight.assign(weight + tf.random.normal(weight.shape, 0, 0.05))
     return model
@@ -69,7 +71,29 @@ def test_the_word_that_matches_the_photo_gains_unless_the_memory_names_it(model)
 
     assert VOCABULARY.words[evidence("grass", "dog").argmax()] == "grass"
     dog = VOCABULARY.ids["dog"]
-    assert evidence("dog", "dog")[dog] < 0.1 * evidence("dog", "piano")[dog]
+    assert evidence("dog", "dog")[dog] < 0 < evidence("dog", "piano")[dog]
+
+
+def test_a_word_is_evidence_only_as_far_as_it_matched_the_photos_that_it_was_said_of():
+    meanings, grass, a = Meanings(VOCABULARY, WIDTH), VOCABULARY.ids["grass"], VOCABULARY.ids["a"]
+    matches = np.zeros((96, len(VOCABULARY)), np.float32)
+    matches[:, grass] = 2.0
+    meanings.calibrate(matches, np.ones_like(matches, bool))
+    means = (96 * 2 + 4 * 1.5) / 100, 4 * 1.5 / 100
+    found = meanings.evidence(tf.fill([1, len(VOCABULARY)], -0.5)).numpy()[0, [grass, a]]
+    # The ratio of two normal densities, one about the mean and one about zero.
+    np.testing.assert_allclose(found, [(0.5**2 - (mean + 0.5) ** 2) / 2 for mean in means], 1e-4)
+
+
+def test_caution_charges_for_undetected_classes_and_more_for_claims_beside_a_new_label():
+    caution = Caution(doubt=1, novel_doubt=2, novel_evidence=1, novel_length=0, undetected=9)
+    costs = caution.of_words(VOCABULARY, -tf.ones([2, len(VOCABULARY)]), tf.constant([False, True]))
+    found = costs.numpy()[:, VOCABULARY.encode(["grass", "the", "dog"])]
+    assert found.tolist() == [[1, 1, 10], [4, 0, 13]]
+    sure, weak, unlike = caution.of_slots(
+        tf.constant([0.999, 0.6, 0.6]), 0.1, tf.constant([0.2, 0.2, 0])
+    )
+    assert sure < 0.1 < weak < unlike
 
 
 def test_a_proper_noun_has_no_article_no_plural_and_not_its_words_meaning(model):

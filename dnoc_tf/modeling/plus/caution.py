@@ -1,0 +1,57 @@
+"""How an open model's search keeps to what the photo supports. Nothing here is learned."""
+
+import dataclasses
+
+import gin
+import numpy as np
+import tensorflow as tf
+
+from dnoc_tf.text import names, word_lists
+from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
+
+_PRESENCE = (0.8, 5.0, 8.0, -2.5)
+"""A logistic regression of whether a class that DETR reports is annotated, on COCO: by its score's
+surprise, by the photo's match with its name, and by its box's; then the bias."""
+
+
+@gin.configurable
+@dataclasses.dataclass(frozen=True)
+class Caution:
+    """Costs that the search subtracts from log-probabilities.
+
+    Captions of COCO teach where its objects usually are, which is no guide to a new one. So a
+    sentence about a foreign label needs evidence for each word, and is shorter where there is none.
+
+    Attributes:
+      doubt: For each unit of a word's evidence below zero.
+      novel_doubt: In its place beside a foreign label, for each unit below `novel_evidence`.
+      novel_length: For each word of such a sentence.
+      undetected: For naming one of the detector's classes that is not in the memory.
+      distrust: Times minus the log-probability that a detected class is really there.
+    """
+
+    doubt: float = 0.5
+    novel_doubt: float = 1.0
+    novel_evidence: float = 1.5
+    novel_length: float = 0.3
+    undetected: float = 3.0
+    distrust: float = 3.0
+
+    def of_words(self, vocabulary: Vocabulary, evidence: tf.Tensor, novel: tf.Tensor) -> tf.Tensor:
+        """[B, N_t], from each word's `evidence` and which photos, [B], show a foreign label."""
+        words, costs = vocabulary.words, np.zeros(len(vocabulary), np.float32)
+        labels = (label for label in vocabulary.labels if label not in word_lists.PERSON_LABELS)
+        classes = {form for label in labels for form in names.written_forms(label)}
+        costs += [self.undetected * (word in classes) for word in words]
+        costs += [2.0 * (word == "that") for word in words]  # As in "a cat that is sitting".
+        is_word = np.arange(len(words)) >= len(SPECIAL)
+        claims = is_word & np.array([word not in word_lists.CLAIM_NOTHING for word in words])
+        lacking = tf.nn.relu(self.novel_evidence - evidence) * claims.astype(np.float32)
+        strict = self.novel_doubt * lacking + (self.novel_length * is_word).astype(np.float32)
+        return costs + tf.where(novel[:, None], strict, self.doubt * tf.nn.relu(-evidence))
+
+    def of_slots(self, scores: tf.Tensor, in_photo: tf.Tensor, in_box: tf.Tensor) -> tf.Tensor:
+        """[B, S], from the detector's scores and each name's cosine with the photo and its box."""
+        signs = -tf.math.log(1.001 - tf.minimum(scores, 1.0)), in_photo, in_box, 1.0
+        present = sum(weight * sign for weight, sign in zip(_PRESENCE, signs, strict=True))
+        return self.distrust * tf.nn.softplus(-present)

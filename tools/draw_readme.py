@@ -1,0 +1,45 @@
+#!/usr/bin/env python3
+"""Redraws the README's picture from real output, and prints its sentences.
+
+python tools/draw_readme.py --subjects=FOLDER --output=docs/showcase.jpg
+
+FOLDER is DreamBooth's data set (Ruiz et al. 2023, CC BY 4.0), with a subfolder a subject.
+"""
+
+import io
+import os
+
+from absl import flags
+
+from dnoc_tf import Captioner
+from dnoc_tf.common import cli, files
+from dnoc_tf.evaluation import drawing
+from dnoc_tf.formats.photos import find_photos
+from dnoc_tf.formats.sample import Sample
+
+_SUBJECTS = flags.DEFINE_string("subjects", None, "DreamBooth's folder.", required=True)
+_OUTPUT = flags.DEFINE_string("output", None, "The JPEG to write.", required=True)
+
+
+def main(arguments: list[str]) -> None:
+    cli.no_arguments(arguments)
+    cli.check_outputs([_OUTPUT.value], [])
+
+    def photos(subject: str) -> list[str]:
+        return list(find_photos(os.path.join(_SUBJECTS.value, subject)))
+
+    shown = [
+        ("by default", Captioner(), photos("teapot")[0]),
+        ("--objects", Captioner(objects=["rubber duck", "robot toy"]), photos("duck_toy")[0]),
+        ("--examples", Captioner(examples={"Rex": photos("dog6")[:2]}), photos("dog6")[2]),
+    ]
+    panels = []
+    for how, captioner, path in shown:
+        cli.print_row(how, path, (caption := captioner.caption(path)).text)
+        panels.append(drawing.annotate(Sample(path, path, path=path), caption, 300, [f"({how})"]))
+    drawing.sheet(panels, len(panels)).save(content := io.BytesIO(), "JPEG", quality=85)
+    files.write_bytes(_OUTPUT.value, content.getvalue())
+
+
+if __name__ == "__main__":
+    cli.run(main)
