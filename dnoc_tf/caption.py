@@ -111,6 +111,8 @@ def _caption(samples: Sequence["Sample"], output: "OutputFile") -> int:
         if caption is None:
             skipped.append(sample.file_name)
             continue
+        if captioner._export.info is not captioner._info:  # It has fallen back to another model.
+            output.keep_apart()
         output.add(sample, (caption, unmet))
         incomplete += unmet
         try:

@@ -65,6 +65,10 @@ class OutputFile:
                 if not output._kept:
                     files.remove(progress)
 
+    def keep_apart(self) -> None:
+        """The rows from here on are not what the settings give, so no later run may take them."""
+        self._settings = ""
+
     def _key(self, sample: Sample) -> str:
         found = [dataclasses.astuple(each) for each in sample.detections or ()]
         given = sample.detections is not None, found, sample.fault

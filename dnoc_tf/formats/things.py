@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from dnoc_tf.common import files
@@ -18,23 +18,27 @@ from dnoc_tf.text import names
 Objects = dict[str, tuple[str, str]]
 """For each label, its spoken name and its plural, either of which may be empty."""
 ExamplePhotos = dict[str, list[photos.Photo]]
-_LIKE_A_PATH = re.compile(r"\.(txt|csv|tsv|json|ya?ml|pbtxt|names|xlsx?|gz)$|^[.~]*/|://", re.I)
+_LIKE_A_PATH = re.compile(r"[^,]*\w\.[a-z]{2,5}|[.~]*/.*|.*://.*|[^,\s]+/[^,\s]+\.\w+", re.I)
 
 
-def _is_words(text: str) -> bool:
-    """A file that is missing must be told, and not looked for in photos. A folder is no list."""
-    if text == "coco" or _LIKE_A_PATH.search(text) or os.path.isfile(text):
-        return False
-    return not os.path.isdir(os.path.dirname(text))
+def _words(text: str) -> list[str] | None:
+    """The names between commas, or None for a path: a missing file is not looked for in photos."""
+    if _LIKE_A_PATH.fullmatch(text) or os.path.isfile(text):
+        return None
+    if not (words := [name for name in map(str.strip, text.split(",")) if name]):
+        raise DnocError("--objects names nothing. For no list at all, give --objects=coco.")
+    if len(words) == 1 and ("/" in text or os.path.isdir(text)):
+        warn(f"--objects={text} is no file, so it is taken for a name. Photos go in --examples.")
+    return words
 
 
 def read_objects(given: Any) -> Objects:
-    """From names between commas, or from anything that `read_labels` takes."""
-    if isinstance(given, str) and _is_words(given):
-        given = [name for name in map(str.strip, given.split(",")) if name]
-    if isinstance(given, set | frozenset):
-        given = sorted(given, key=str)
-    labels = read_labels(given) if given != [] and given != () else Labels("")
+    """From names between commas, or from anything that `read_labels` takes. "coco" adds none."""
+    if isinstance(given, str):
+        given = [] if given == "coco" else _words(given) or given
+    elif isinstance(given, Iterable) and not isinstance(given, Mapping):
+        given = sorted(given, key=str) if isinstance(given, Set) else list(given)
+    labels = Labels("") if isinstance(given, list | dict) and not given else read_labels(given)
     listed = (
         labels.aliases.get(label, label) for label in [*labels.listed, *labels.by_id.values()]
     )

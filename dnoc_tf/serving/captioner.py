@@ -20,7 +20,7 @@ from dnoc_tf.formats.things import read_examples, read_objects
 from dnoc_tf.serving import presets
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.serving.wishes import Wishes
-from dnoc_tf.text.caption import Caption, as_sentence
+from dnoc_tf.text.caption import Caption, Mention, as_sentence
 from dnoc_tf.text.placeholders import PL
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 _BATCH = 128
+_ASKED_FOR = ("objects", "examples")
 MIN_SCORE, DETECTOR_MIN_SCORE = 0.2, 0.3
 
 
@@ -92,7 +93,6 @@ class Captioner:
             self._info.require_open("--objects" if examples is None else "--examples")
         listed = None if objects is None else read_objects(objects)
         shown = None if examples is None else read_examples(examples)
-        self._wishes.say_as(listed or {})
         self._may_fall_back = not model and listed is None and shown is None
         self._lock = threading.Lock()
         runtime.import_tensorflow()
@@ -101,7 +101,8 @@ class Captioner:
         from dnoc_tf.vision.vision import run_alone
 
         self._detect = detector and run_alone(ExportedDetector(detector, labels), min_score)
-        self._export = Export(folder, self._info, listed, shown)
+        self._export = Export(folder, self._info, listed, shown, min_score)
+        self._wishes.say_as(self._export.things.objects or {})
 
     def caption(
         self,
@@ -168,20 +169,23 @@ class Captioner:
         # A model that has always had its detector's help cannot read a photo without it.
         own = given is None or (not given and image is not None and bool(info.vision["detector"]))
         plain, scene = self._scenes(image, None if own else given)
-        asked = wanted if given is None or given else ()
-        found = wishes.chosen(scene.detections, asked)
-        if wishes.why_unmet(found, asked) and not wishes.why_unmet(plain.detections, asked):
-            found = wishes.chosen(plain.detections, asked)  # A required label is not replaced.
-        found = wishes.marked(found, asked, self._export.things)
+        found, grounded = scene.detections, given is None or bool(given)
+        if found.sources is None:
+            found = found.replace(sources=np.full(len(found), "", object))
+        found = wishes.chosen(found, wanted if grounded else ())
+        if grounded:
+            found = wishes.restored(found, plain.detections, wanted)
+        theirs = found.map(lambda column: column[grounded | np.isin(found.sources, _ASKED_FOR)])
+        met = [name for name in wanted if not wishes.why_unmet(theirs, [name])]
+        found = wishes.marked(found, met, self._export.things)
         usual = "detector" if own or self._detect else "detections"
-        sources = [
-            s or usual for s in ([""] * len(found) if found.sources is None else found.sources)
-        ]
-        scene = dataclasses.replace(
-            scene, detections=found.replace(sources=np.array(sources, object))
+        found = found.replace(sources=np.where(found.sources == "", usual, found.sources))
+        return _Job(
+            name,
+            dataclasses.replace(scene, detections=found),
+            wishes.why_unmet(theirs, wanted),
+            grounded,
         )
-        unmet = wishes.why_unmet(found if asked or given is None else given, wanted)
-        return _Job(name, scene, unmet, given is None or bool(given))
 
     def _scenes(
         self, image: np.ndarray | None, given: Detections | None
@@ -222,12 +226,15 @@ class Captioner:
             warn(f"{job.name}: no object is sure enough, so its caption is only a guess.")
         elif not job.grounded:
             warn(f"{job.name}: no given detection is sure enough, so the model's own are used.")
-        found = job.scene.detections
-        sources = dict(zip(found.labels[::-1], found.sources[::-1], strict=True))
-        mentions = (dataclasses.replace(m, source=sources[m.label]) for m in caption.mentions)
-        kept = tuple(m for m in mentions if job.grounded or m.source in ("objects", "examples"))
+        mentions = (_with_source(mention, job.scene.detections) for mention in caption.mentions)
+        kept = tuple(m for m in mentions if job.grounded or m.source in _ASKED_FOR)
         caption = dataclasses.replace(caption, mentions=kept)
         return as_sentence(caption) if self._sentence else caption
+
+
+def _with_source(mention: Mention, found: Detections) -> Mention:
+    distances = abs(found.boxes - mention.box).sum(1) + 9 * (found.labels != mention.label)
+    return dataclasses.replace(mention, source=found.sources[distances.argmin()])
 
 
 def _path(value: Any, name: str) -> str | None:

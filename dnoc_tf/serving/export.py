@@ -24,6 +24,7 @@ class Export:
 
     Args:
       objects: With `examples`, what to recognise in place of what the export was made with.
+      min_score: The least score of a recognised thing.
     """
 
     def __init__(
@@ -32,11 +33,13 @@ class Export:
         info: ExportInfo,
         objects: Objects | None = None,
         examples: ExamplePhotos | None = None,
+        min_score: float = 0.0,
     ) -> None:
         self.info = info
         self._widths = Widths(**info.widths)
         self._lock = threading.Lock()
         self._examples = examples
+        self._min_score = min_score
         self.things = Things.read(folder).with_objects(objects, info)
         try:
             self._module = tf.saved_model.load(folder)
@@ -62,7 +65,8 @@ class Export:
         if not self.info.recognises:
             return graphs, None
         self.things = self.things.with_examples(self._examples, graphs)
-        return graphs, self.things.recognition(graphs, self.info, self._module.trained)
+        weights = self._module.trained
+        return graphs, self.things.recognition(graphs, self.info, weights, self._min_score)
 
     def see(self, image: np.ndarray | None, given: Detections | None) -> tuple[Scene, Scene]:
         """The scene of a photo, of given detections, best first, or of both.

@@ -1,10 +1,11 @@
 """The list and the examples that a captioner recognises, as vectors. An export may store them."""
 
 import dataclasses
+import functools
 import io
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,15 +30,6 @@ _FILE = os.path.join("assets.extra", "things.npz")
 _NONE = np.zeros((0, 0), np.float32)
 
 
-def _vectors_for(info: ExportInfo) -> Callable[[Sequence[str]], np.ndarray]:
-    def encoder() -> Any:
-        found = Vision.from_config(info.vision_config or {}).encoder
-        info.check_vision("encoder", found and found.identity())
-        return found
-
-    return lambda texts: text_vectors(texts, info.vision["encoder"], encoder)
-
-
 @dataclasses.dataclass(frozen=True)
 class Things:
     """What is looked for.
@@ -46,12 +38,22 @@ class Things:
       objects: None for the built-in list.
       object_vectors: [objects, F], the text vectors of their names.
       example_vectors: [examples, F], the mean vector of each thing's photos.
+      encoder: What reads new names. By default it is rebuilt from the export's config.
     """
 
     objects: Objects | None = None
     object_vectors: np.ndarray = dataclasses.field(default_factory=lambda: _NONE)
     examples: Sequence[str] = ()
     example_vectors: np.ndarray = dataclasses.field(default_factory=lambda: _NONE)
+    encoder: Any = None
+
+    def _vectors(self, info: ExportInfo, texts: Sequence[str]) -> np.ndarray:
+        def encoder() -> Any:
+            found = self.encoder or Vision.from_config(info.vision_config or {}).encoder
+            info.check_vision("encoder", found and found.identity())
+            return found
+
+        return text_vectors(texts, info.vision["encoder"], encoder)
 
     @classmethod
     def read(cls, folder: str) -> "Things":
@@ -69,14 +71,12 @@ class Things:
             files.write_bytes(os.path.join(folder, _FILE), content.getvalue())
 
     def with_objects(self, objects: Objects | None, info: ExportInfo) -> "Things":
-        """With another list, if one is given. The detector's own classes are left to it."""
+        """With another list, if one is given."""
         if objects is None:
             return self
-        theirs = info.trained if info.vision["detector"] else {}
-        kept = {k: said for k, said in objects.items() if names.label_key(k) not in theirs}
-        texts = [names.label_key(said[0] or label) for label, said in kept.items()]
-        vectors = _vectors_for(info)(prompts(texts)) if texts else _NONE
-        return dataclasses.replace(self, objects=kept, object_vectors=vectors)
+        texts = [names.label_key(said[0] or label) for label, said in objects.items()]
+        vectors = self._vectors(info, prompts(texts)) if texts else _NONE
+        return dataclasses.replace(self, objects=objects, object_vectors=vectors)
 
     def with_examples(self, examples: ExamplePhotos | None, graphs: VisionGraphs) -> "Things":
         """With other examples, if some are given."""
@@ -104,10 +104,14 @@ class Things:
         return ("",) * 4
 
     def recognition(
-        self, graphs: VisionGraphs, info: ExportInfo, weights: Mapping[str, tf.Variable]
+        self,
+        graphs: VisionGraphs,
+        info: ExportInfo,
+        weights: Mapping[str, tf.Variable],
+        min_score: float = 0.0,
     ) -> Recognition:
         """What recognises these things, given the caption model's `weights` by their paths."""
-        vectors, classes = _vectors_for(info), info.labels
+        vectors, classes = functools.partial(self._vectors, info), info.labels
         mean, usual = (
             weights[f"meanings/{name}"].numpy() for name in ("mean_photo", "usual_photos")
         )
@@ -120,4 +124,4 @@ class Things:
             labels, own = list(self.objects), self.object_vectors
             recognisers.append(ListedNames(labels, own, vectors, classes, usual))
         keys = list(map(names.label_key, classes))
-        return Recognition(graphs, recognisers, classes, vectors(prompts(keys)))
+        return Recognition(graphs, recognisers, classes, vectors(prompts(keys)), min_score)

@@ -56,6 +56,22 @@ class Wishes:
             self._info.require_plus(f"does not know the label '{found.labels[known.index(None)]}'")
         return found.replace(labels=np.array(known, object))
 
+    def restored(self, found: Detections, plain: Detections, wanted: Collection[str]) -> Detections:
+        """Puts back the required objects of `plain` that recognised things have pushed out."""
+        lost = [name for name in wanted if self._first(found.labels, name) is None]
+        plain = self.chosen(plain, lost)
+        back = np.isin(plain.labels, plain.labels[self._required(plain.labels, lost)])
+        if not back.any():
+            return found
+        rows = plain.map(lambda column: column[back]).replace(
+            sources=np.full(back.sum(), "", object)
+        )
+        in_its_place = (found.boxes[:, None] == rows.boxes).all(2).any(1)
+        kept = ~in_its_place | self._required(found.labels, wanted)
+        columns = found.map(lambda column: column[kept]).columns()
+        joined = {name: np.concatenate([columns[name], getattr(rows, name)]) for name in columns}
+        return Detections(**joined).best()
+
     def marked(self, found: Detections, wanted: Collection[str], things: "Things") -> Detections:
         """With the columns `names` and `mention`. Recognised things are required, room allowing."""
         sources = [""] * len(found) if found.sources is None else found.sources

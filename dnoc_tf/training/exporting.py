@@ -89,15 +89,15 @@ def _things(
     objects: Objects | None,
     examples: ExamplePhotos | None,
 ) -> Things:
+    things = dataclasses.replace(things, encoder=vision and vision.encoder)
     if objects is None and examples is None:
         return things
     info.require_open("--objects" if examples is None else "--examples")
     things = things.with_objects(objects, info)
     if examples is None:
         return things
-    return things.with_examples(
-        examples, (vision or Vision.from_config(info.vision_config or {})).graphs()
-    )
+    seeing = (vision or Vision.from_config(info.vision_config or {})).graphs()
+    return things.with_examples(examples, seeing)
 
 
 def _write(

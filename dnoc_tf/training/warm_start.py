@@ -77,8 +77,9 @@ class WarmStart:
             if self.vision[part] and self.vision[part] != records.vision[part]:
                 raise DnocError(
                     f"{self.name} was trained with the {part} {json.dumps(self.vision[part])}, "
-                    f"and this run's is {json.dumps(records.vision[part])}. Use the same, or "
-                    "set Training.new_encoder = True."
+                    f"and this run's is {json.dumps(records.vision[part])}."
+                    + " Use the same, or set Training.new_encoder = True."
+                    * (part == "encoder")
                 )
 
     def give_to(self, model: CaptionModel) -> None:

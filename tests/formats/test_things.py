@@ -9,7 +9,15 @@ PLAIN = {"tiger": ("", ""), "sea otter": ("", "")}
 
 
 @pytest.mark.parametrize(
-    "given", ["tiger,sea otter", " tiger , sea otter,", ["tiger", "sea otter", "Tiger"], "list.txt"]
+    "given",
+    [
+        "tiger,sea otter",
+        " tiger , sea otter,",
+        ["tiger", "sea otter", "Tiger"],
+        np.array(list(PLAIN)),
+        PLAIN.keys(),
+        "list.txt",
+    ],
 )
 def test_objects_are_words_a_list_or_a_file(given, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -27,7 +35,12 @@ def test_a_table_gives_spoken_names_and_a_folder_is_no_list(tmp_path, monkeypatc
 
 @pytest.mark.parametrize(
     "given, cause",
-    [("speceis.txt", "speceis.txt does not exist"), ("tiger,???", "no letters"), (7, "not int")],
+    [
+        ("speceis.lst", "speceis.lst does not exist"),
+        (" ,", "names nothing"),
+        ("tiger,???", "no letters"),
+        (7, "not int"),
+    ],
 )
 def test_a_mistake_in_the_objects_is_named(given, cause):
     with pytest.raises(DnocError, match=cause):

@@ -4,9 +4,14 @@ import csv
 import json
 import shutil
 
+import numpy as np
 import pytest
 
-from dnoc_tf import Captioner, Detection
+from dnoc_tf import Captioner, Detection, Detections
+from dnoc_tf.formats.label_files import Labels
+from dnoc_tf.serving import presets
+from dnoc_tf.serving.export_info import ExportInfo
+from dnoc_tf.serving.wishes import Wishes
 from dnoc_tf.text import nouns
 from dnoc_tf.vision import hub
 from tests.commands import dnoc
@@ -74,3 +79,16 @@ def test_without_siglip_a_call_that_named_no_model_falls_back(things, monkeypatc
 def test_boxes_alone_need_no_download(monkeypatch):
     monkeypatch.delattr(hub.HubModel, "path")
     assert "a burrito" in Captioner().caption(detections=[Detection("burrito", (0, 0, 1, 1))]).text
+
+
+def test_a_required_label_comes_back_and_other_things_stay():
+    info = ExportInfo.read(presets.PRESETS["open"])
+    boxes = [(0.2, 0.2, 0.5, 0.5), (0, 0.3, 1, 1)]
+    plain = Detections.from_arrays(boxes, ["dog", "couch"], [0.99, 0.9])
+    found = Detections.from_arrays(boxes[:1], ["Rex"]).replace(
+        sources=np.array(["examples"], object)
+    )
+    restored = Wishes(info, Labels(""), 0.2).restored
+    assert list(restored(found, plain, ["couch"]).labels) == ["Rex", "couch"]
+    assert list(restored(found, plain, ["dog"]).labels) == ["dog"]
+    assert list(restored(found, plain, ["Rex", "dog", "yak"]).labels) == ["Rex", "dog"]

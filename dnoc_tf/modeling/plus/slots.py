@@ -4,7 +4,8 @@ import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.caption_model import fit
-from dnoc_tf.modeling.plus.naming import label_keys
+from dnoc_tf.modeling.plus.naming import ARTICLE, label_keys
+from dnoc_tf.text.names import NO_ARTICLE
 
 GEOMETRY_WIDTH = 25
 
@@ -27,6 +28,8 @@ def group_by_label(
     mention = tf.zeros_like(found.scores, tf.bool) if found.mention is None else found.mention
     keys = label_keys(found.labels)
     real = keys != ""
+    if found.names is not None:  # A cat called Mouse is not one of the mice.
+        keys = tf.where(found.names[..., ARTICLE] == NO_ARTICLE, "\t" + found.labels, keys)
     scores = tf.where(real, found.scores, 0.0)
     scores = tf.math.divide_no_nan(scores, tf.reduce_max(scores, 1, keepdims=True))
     real &= (scores >= min_score) | mention

@@ -99,8 +99,9 @@ class ListedNames(Recogniser):
         super().__init__(labels)
         rivals = rivals_of(classes)
         table = unit(vectors(prompts([*rivals, *nouns.built_in()])))
-        self._rivals, self._nouns = table[: len(rivals)], table[len(rivals) :]
-        self._vectors = unit(own)
+        self._vectors, self._nouns = unit(own), table[len(rivals) :]
+        is_listed = tf.reduce_max(table[: len(rivals)] @ tf.transpose(self._vectors), 1) > 0.999
+        self._rivals = tf.boolean_mask(table[: len(rivals)], ~is_listed)
         self._handicaps = _habit(self._vectors, usual_photos)
         self._luck = max(0.0, math.log(len(labels) / 100))  # The best of many is better by chance.
 

@@ -74,6 +74,7 @@ class Recognition:
 
     Args:
       classes: The detector's labels, with their text vectors `class_vectors`.
+      min_score: A thing with a lower score is not named, and so replaces nothing.
     """
 
     def __init__(
@@ -82,8 +83,10 @@ class Recognition:
         recognisers: Sequence[Recogniser],
         classes: Sequence[str],
         class_vectors: np.ndarray,
+        min_score: float = 0.0,
     ) -> None:
         self._graphs = graphs
+        self._min_score = min_score
         self._recognisers = recognisers
         self._classes, self._class_vectors = tf.constant(classes), unit(class_vectors)
 
@@ -111,6 +114,13 @@ class Recognition:
         order = tf.argsort(found.scores, direction="DESCENDING", stable=True)
         return scene, Scene(scene.feature, found.map(lambda column: tf.gather(column, order)))
 
+    def _left_to_detector(
+        self, recogniser: Recogniser, photo: _Photo, labels: tf.Tensor
+    ) -> tf.Tensor:
+        """Which are listed names of the detector's own classes, in a photo that it has searched."""
+        is_class = tf.reduce_any(tf.strings.lower(labels)[:, None] == self._classes, 1)
+        return is_class & (recogniser.source == "objects" and not photo.trusted)
+
     def _closer_look(
         self, recogniser: Recogniser, photo: _Photo, found: Detections, tried: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
@@ -122,6 +132,7 @@ class Recognition:
         taken = tf.concat([tried, tf.boolean_mask(found.boxes, named)], 0)
         free = tf.reduce_all(_overlap(boxes[:, None], taken[None]) < 0.25, 1)
         free &= tf.reduce_all(likely[:, None] != tf.boolean_mask(found.labels, named), 1)
+        free &= ~self._left_to_detector(recogniser, photo, likely)
         free &= (_areas(boxes) > _SMALLEST_PART) & (_areas(boxes) < _LARGEST_PART)
         # Beside a named thing, a window's vector mostly echoes that thing.
         free &= ~tf.reduce_any(named) | (tf.range(tf.shape(boxes)[0]) < tf.size(named))
@@ -155,7 +166,10 @@ class Recognition:
         def written() -> dict[str, tf.Tensor]:
             return self._written(recogniser, photo, found, thing).columns()
 
-        named = (thing.lead > 0) & tf.reduce_any(view != 0)
+        named = (tf.sigmoid(thing.lead) > max(0.5, self._min_score)) & tf.reduce_any(view != 0)
+        named &= ~self._left_to_detector(recogniser, photo, recogniser.labels[thing.number][None])[
+            0
+        ]
         return Detections(**tf.cond(named, written, found.columns))
 
     def _written(
@@ -175,7 +189,7 @@ class Recognition:
         own = tf.reduce_max(tf.where(is_class, as_classes, -99.0), 1)
         person = _among(found.labels, word_lists.PERSON_LABELS)
         open_to_it = inside & ~earlier & (~person | recogniser.takes_people) & is_new
-        fits = open_to_it & (like > in_view - 8) & ((like > own) | recogniser.takes_people)
+        fits = open_to_it & (like > in_view - 8) & ((like > own - 0.1) | recogniser.takes_people)
         # The table under a thing fills the photo, and so looks just as much like the thing.
         areas = _areas(found.boxes)
         rank = like + 3 * found.scores + tf.where(areas > _FILLS_THE_PHOTO, -2.0, 3 * areas**0.5)

@@ -100,6 +100,8 @@ def test_a_proper_noun_has_no_article_no_plural_and_not_its_words_meaning(model)
     scene = photo_of(model, "otter", ["Dog", "Dog"], names.proper("Dog"))
     inputs = model.slots(scene)[0]
     assert inputs.meanings[0, 0] == -1 and inputs.classes[0, 0] == 0
+    mixed = builders.changed(scene, names=tf.constant([[list(names.proper("Dog")), [""] * 4]]))
+    assert model.slots(mixed)[1].counts[0, :2].numpy().tolist() == [1, 1]
     (caption,) = builders.describe(
         model, builders.changed(scene, mention=tf.constant([[True, False]]))
     )

@@ -73,13 +73,13 @@ def rex():
     return Examples(["Rex"], EYE[[THINGS.index("dog")]], np.zeros(len(EYE), np.float32))
 
 
-def recognise(recognisers, painted, detected, given=False):
+def recognise(recognisers, painted, detected, given=False, min_score=0.0):
     image = np.zeros((100, 100, 3), np.uint8)
     for thing, box in painted:
         left, top, right, bottom = (round(100 * side) for side in box)
         image[top:bottom, left:right] = THINGS.index(thing)
     graphs = Vision(Shares(), detector := Given(detected)).graphs()
-    recognition = Recognition(graphs, recognisers, CLASSES, vectors(CLASSES))
+    recognition = Recognition(graphs, recognisers, CLASSES, vectors(CLASSES), min_score)
     found = as_arrays(recognition(tf.constant(image), detector.found if given else None)[1])
     rows = found.detections
     boxes = map(tuple, rows.boxes.astype(float).round(2).tolist())
@@ -132,3 +132,15 @@ def test_given_labels_yield_to_the_callers_names_and_not_to_the_built_in_ones():
     scene = [("tiger", BIG)], [("animal", BIG)]
     assert recognise([built_in()], *scene, given=True) == [("animal", BIG, "")]
     assert recognise([listed("tiger")], *scene, given=True) == [("tiger", BIG, "objects")]
+
+
+def test_a_listed_class_is_left_to_the_detector_unless_that_has_not_looked():
+    painted = [("dog", BIG)]
+    assert recognise([listed("dog", "tiger")], painted, [("dog", BIG)]) == [("dog", BIG, "")]
+    found = recognise([listed("dog", "tiger")], painted, [("animal", BIG)], given=True)
+    assert found == [("dog", BIG, "objects")]
+
+
+def test_a_thing_below_the_least_score_replaces_nothing():
+    found = recognise([listed("tiger")], [("tiger", BIG)], [("zebra", BIG)], min_score=0.9999)
+    assert found == [("zebra", BIG, "")]
