@@ -58,5 +58,5 @@ def test_a_new_environment_trains_exports_and_captions(python, source, wheel, sh
     assert " star" in run(dnoc, "caption", "--model=export", "scenes/val", cwd=tmp_path)
     (tmp_path / "boxes.csv").write_text("file,label,xmin,ymin,xmax,ymax\na,axolotl,.1,.1,.9,.9\n")
     assert "an axolotl" in run(dnoc, "caption", "--detections=boxes.csv", cwd=tmp_path)
-    assert "an eagle" in run(dnoc, "caption", shared / "things/images/002.jpg", cwd=tmp_path)
+    assert " eagle" in run(dnoc, "caption", shared / "things/images/002.jpg", cwd=tmp_path)
     shutil.rmtree(tmp_path / "env")

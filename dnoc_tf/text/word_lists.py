@@ -33,7 +33,10 @@ ADJECTIVES = frozenset(
     """black blue brown colorful dark gold gray green grey orange pink purple red silver white
     yellow big large little small tall wooden""".split()
 )
-TRAILING = ADJECTIVES | set("covered filled laying lying metal shown sitting standing".split())
+TRAILING = ADJECTIVES | set(
+    """bare close covered decorated dressed filled laying lying metal old parked perched shown side
+    sitting standing striped""".split()
+)
 """Words that can end a sentence, and mostly do so because it was cut short."""
 
 COLLECTIVES = frozenset("bunch couple flock group herd pair row".split())

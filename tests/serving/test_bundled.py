@@ -81,7 +81,8 @@ def test_several_of_a_new_kind_are_never_one(scores, side, captioner):
     ],
 )
 def test_labels_may_be_a_dict_or_a_list_and_names_stay_whole(labels, label, said):
-    caption = Captioner(labels=labels, sentence=True).caption(detections=[Detection(label, WHOLE)])
+    captioner = Captioner("small", labels=labels, sentence=True)
+    caption = captioner.caption(detections=[Detection(label, WHOLE)])
     assert caption.text.startswith(f"{said} ") and caption.text.endswith(".")
 
 

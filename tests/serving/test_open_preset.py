@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import numpy as np
@@ -37,7 +38,7 @@ def test_the_built_in_list_is_long_and_at_the_level_that_people_speak_at():
 
 def test_a_thing_replaces_the_detectors_label_and_keeps_its_box(things, captioner):
     (eagle,) = (caption := captioner.caption(things["eagle"])).mentions
-    assert caption.text.startswith("an eagle ") and "grass" not in caption.text
+    assert eagle.text == "eagle" and "grass" not in caption.text
     (bird,) = captioner.caption(things["eagle"], mention="bird").mentions
     assert (eagle.source, bird.source, eagle.box) == ("built-in", "detector", bird.box)
 
@@ -57,7 +58,7 @@ def test_a_list_and_examples_work_together(things, shared, tmp_path):
     flags = "--examples=examples", "--objects=list.csv", "--output=out.jsonl", "--report=out.html"
     dnoc("caption", *flags, third, things["otter"], things["oscilloscope"], cwd=tmp_path)
     dog, otter, other = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
-    assert dog["caption"].startswith("Rex ") and "dog" not in dog["caption"]
+    assert re.search(r"(?<!\ba )Rex", dog["caption"]) and "dog" not in dog["caption"]
     said = [(m["text"], m["label"], m["source"]) for m in otter["mentions"]]
     assert said == [("river otter", "sp_1", "objects")]
     assert {mention["source"] for mention in other["mentions"]} <= {"detector"}

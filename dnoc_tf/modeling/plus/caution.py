@@ -9,6 +9,8 @@ import tensorflow as tf
 from dnoc_tf.text import names, word_lists
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
 
+_PADS, _PADDING = {"with", "its", "and", "that", "picture", "wearing", "middle"}, 2.0
+"""Through these a sentence takes in any word that matches: "a tractor with a red front on it"."""
 _PRESENCE = (0.8, 5.0, 8.0, -2.5)
 """A logistic regression of whether a class that DETR reports is annotated, on COCO: by its score's
 surprise, by the photo's match with its name, and by its box's; then the bias."""
@@ -25,20 +27,27 @@ class Caution:
     Attributes:
       doubt: For each unit of a word's evidence below zero.
       novel_doubt: In its place beside a foreign label, for each unit below `novel_evidence`.
-      novel_length: For each word of such a sentence.
+      novel_length: For each word of such a sentence; a third of it if there are other objects.
       undetected: For naming one of the detector's classes that is not in the memory.
       distrust: Times minus the log-probability that a detected class is really there.
     """
 
-    doubt: float = 0.5
-    novel_doubt: float = 1.0
-    novel_evidence: float = 1.5
-    novel_length: float = 0.3
-    undetected: float = 3.0
-    distrust: float = 3.0
+    doubt: float = 1.0
+    novel_doubt: float = 0.9
+    novel_evidence: float = 2.5
+    novel_length: float = 0.9
+    undetected: float = 2.0
+    distrust: float = 2.3
 
-    def of_words(self, vocabulary: Vocabulary, evidence: tf.Tensor, novel: tf.Tensor) -> tf.Tensor:
-        """[B, N_t], from each word's `evidence` and which photos, [B], show a foreign label."""
+    def of_words(
+        self, vocabulary: Vocabulary, evidence: tf.Tensor, novel: tf.Tensor, alone: tf.Tensor
+    ) -> tf.Tensor:
+        """[B, N_t], from each word's `evidence`.
+
+        Args:
+          novel: [B], which photos show a foreign label.
+          alone: [B], which have one object. The others need room for a verb, and are no close-ups.
+        """
         words, costs = vocabulary.words, np.zeros(len(vocabulary), np.float32)
         labels = (label for label in vocabulary.labels if label not in word_lists.PERSON_LABELS)
         classes = {form for label in labels for form in names.written_forms(label)}
@@ -47,7 +56,11 @@ class Caution:
         is_word = np.arange(len(words)) >= len(SPECIAL)
         claims = is_word & np.array([word not in word_lists.CLAIM_NOTHING for word in words])
         lacking = tf.nn.relu(self.novel_evidence - evidence) * claims.astype(np.float32)
-        strict = self.novel_doubt * lacking + (self.novel_length * is_word).astype(np.float32)
+        padding = np.array([_PADDING * (word in _PADS) for word in words], np.float32)
+        close_up = 2.5 * np.array([word == "close" for word in words])  # Pays for "up of a".
+        lengths = (self.novel_length * x for x in (is_word - close_up, is_word / 3))
+        length = tf.where(alone[:, None], *(x.astype(np.float32) for x in lengths))
+        strict = self.novel_doubt * lacking + padding + length
         return costs + tf.where(novel[:, None], strict, self.doubt * tf.nn.relu(-evidence))
 
     def of_slots(self, scores: tf.Tensor, in_photo: tf.Tensor, in_box: tf.Tensor) -> tf.Tensor:
