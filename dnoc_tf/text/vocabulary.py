@@ -122,4 +122,5 @@ def build_vocabulary(
         novel=[label for label in labels if label in novel],
         modifiers=[w for w in kept if modifiers[w] >= 2 and w not in word_lists.UNFINISHED],
         after_an=[word for word in kept if names.article_for(word) == "an"],
+        nouns=[],
     )

@@ -11,6 +11,9 @@ from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
 
 _PADS, _PADDING = {"with", "its", "and", "that", "picture", "wearing", "middle"}, 2.0
 """Through these a sentence takes in any word that matches: "a tractor with a red front on it"."""
+_CLOSE_UP, _CLOSE_UP_IF_REQUIRED = -2.5, 1.0
+"""The cost, in words, of "a close up of" a lone object, which is safe and dull. A search drops that
+opening early unless the object is required, and then would choose it for four photos in five."""
 _PRESENCE = (0.8, 5.0, 8.0, -2.5)
 """A logistic regression of whether a class that DETR reports is annotated, on COCO: by its score's
 surprise, by the photo's match with its name, and by its box's; then the bias."""
@@ -40,13 +43,19 @@ class Caution:
     distrust: float = 2.3
 
     def of_words(
-        self, vocabulary: Vocabulary, evidence: tf.Tensor, novel: tf.Tensor, alone: tf.Tensor
+        self,
+        vocabulary: Vocabulary,
+        evidence: tf.Tensor,
+        novel: tf.Tensor,
+        alone: tf.Tensor,
+        required: tf.Tensor,
     ) -> tf.Tensor:
         """[B, N_t], from each word's `evidence`.
 
         Args:
           novel: [B], which photos show a foreign label.
           alone: [B], which have one object. The others need room for a verb, and are no close-ups.
+          required: [B], which must mention an object.
         """
         words, costs = vocabulary.words, np.zeros(len(vocabulary), np.float32)
         labels = (label for label in vocabulary.labels if label not in word_lists.PERSON_LABELS)
@@ -57,9 +66,10 @@ class Caution:
         claims = is_word & np.array([word not in word_lists.CLAIM_NOTHING for word in words])
         lacking = tf.nn.relu(self.novel_evidence - evidence) * claims.astype(np.float32)
         padding = np.array([_PADDING * (word in _PADS) for word in words], np.float32)
-        close_up = 2.5 * np.array([word == "close" for word in words])  # Pays for "up of a".
-        lengths = (self.novel_length * x for x in (is_word - close_up, is_word / 3))
-        length = tf.where(alone[:, None], *(x.astype(np.float32) for x in lengths))
+        close = np.array([word == "close" for word in words], np.float32)
+        close_up = tf.where(required[:, None], _CLOSE_UP_IF_REQUIRED, _CLOSE_UP) * close
+        each = is_word.astype(np.float32)
+        length = self.novel_length * tf.where(alone[:, None], close_up + each, each / 3)
         strict = self.novel_doubt * lacking + padding + length
         return costs + tf.where(novel[:, None], strict, self.doubt * tf.nn.relu(-evidence))
 

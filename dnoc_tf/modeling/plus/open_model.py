@@ -162,7 +162,8 @@ class OpenDnocPlus(DnocPlus):
         distrust = self.caution.of_slots(slots.scores, in_photo, in_box)
         novel = tf.reduce_any(seen & foreign, 1)
         alone = tf.math.count_nonzero(inputs.classes != EMPTY, 1) == 1
-        of_words = self.caution.of_words(self.vocabulary, encoded.evidence, novel, alone)
+        kinds = novel, alone, tf.reduce_any(slots.mention, 1)
+        of_words = self.caution.of_words(self.vocabulary, encoded.evidence, *kinds)
         return of_words, tf.where(seen & ~foreign, distrust, 0.0)
 
     def get_config(self) -> dict[str, Any]:
