@@ -12,9 +12,10 @@ from dnoc_tf.common import cli, runtime
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     runtime.import_tensorflow()
+    from dnoc_tf.modeling.plus.phrasebook import Phrasebook
     from dnoc_tf.serving import presets, saved_model
-    from dnoc_tf.text import nouns
-    from dnoc_tf.text.vocabulary import SPECIAL
+    from dnoc_tf.text import nouns, phrases
+    from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
     from dnoc_tf.vision import text_vectors
     from dnoc_tf.vision.recognisers.names import prompts, rivals_of
     from dnoc_tf.vision.siglip import Siglip
@@ -22,6 +23,8 @@ def main(arguments: list[str]) -> None:
     words = saved_model.read_model(presets.folder_of("small"))[0]["vocabulary"]
     things = [*rivals_of(words["labels"]), *nouns.built_in()]
     texts = [*things, *prompts(things), *words["words"][len(SPECIAL) :]]
+    vocabulary = Vocabulary.from_json(words | {"phrases": phrases.sayable(words["words"])})
+    texts += [text for group in Phrasebook(vocabulary, 1, 1).texts() for text in group]
     identity = Siglip().identity()
     vectors = dict(zip(texts, text_vectors.text_vectors(texts, identity, Siglip), strict=True))
     text_vectors.write(text_vectors.SHIPPED, identity, vectors)

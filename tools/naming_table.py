@@ -9,25 +9,26 @@ of its data: thresholds were set on the first. All rows take about an hour and a
 
 from absl import flags
 
-from dnoc_tf.common import cli, files
+from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
 
 _DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the four sets.", required=True)
 _MODEL = flags.DEFINE_string("model", "open", "A preset or an export.")
-_ONLY = flags.DEFINE_list("only", "things,coco,flickr,subjects,pasted", "Which rows to measure.")
+_ONLY = flags.DEFINE_list("only", None, "Which rows to measure, if not all.")
 _JSON = flags.DEFINE_string("json", None, "Writes the figures, and every caption.")
 
 
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     cli.check_outputs([_JSON.value], [])
+    runtime.import_tensorflow()
     from naming_trials import Trials
 
     trials, figures = Trials(_DATA_DIR.value, _MODEL.value), {}
-    if unknown := set(_ONLY.value) - set(trials.ROWS):
+    if unknown := set(_ONLY.value or ()) - set(trials.ROWS):
         raise DnocError(f"--only has {unknown.pop()}. It takes any of {','.join(trials.ROWS)}.")
     print("| Data | Measure | All | First half | Second half |\n|---|---|---|---|---|")
-    for name in _ONLY.value:
+    for name in _ONLY.value or trials.ROWS:
         for measure, values in getattr(trials, name)():
             figures[f"{name}: {measure}"] = values
             print(

@@ -4,13 +4,14 @@ import csv
 import functools
 import os
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from dnoc_tf import Caption, Captioner
+from dnoc_tf import Caption, Captioner, Detection
 from dnoc_tf.common import files
 from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.common.progress import progress_bar
@@ -19,11 +20,15 @@ from dnoc_tf.evaluation.scores import Scorer
 from dnoc_tf.formats import coco
 from dnoc_tf.formats.caption_files import read_captions
 from dnoc_tf.formats.photos import find_photos, read_photo
-from dnoc_tf.text import tokens
+from dnoc_tf.serving import presets
+from dnoc_tf.serving.export_info import ExportInfo
+from dnoc_tf.text import phrases, tokens
+from dnoc_tf.vision.vision import Vision, run_alone
 
 Rows = Iterator[tuple[str, list[float]]]
 _HALVES = slice(None), slice(0, None, 2), slice(1, None, 2)
 _PASTED_SIZE = 0.4
+_MIDDLE = (0.1, 0.1, 0.9, 0.9)
 
 
 def _says(text: str, names: Sequence[str]) -> bool:
@@ -34,18 +39,26 @@ def _shares(hits: Sequence[bool]) -> list[float]:
     return [100 * float(np.mean(hits[half])) for half in _HALVES]
 
 
+def _commonest_frame(captions: Sequence[Caption]) -> list[float]:
+    """A frame is a template, whatever the thing's colour."""
+    frames = [tuple(w for w in c.template.split() if w not in phrases.COLOURS) for c in captions]
+    return [100 * max(Counter(frames[h]).values()) / len(frames[h]) for h in _HALVES]
+
+
 class Trials:
-    ROWS = ("things", "coco", "flickr", "subjects", "pasted")
+    ROWS = ("things", "boxed", "coco", "flickr", "flickr_cider", "subjects", "pasted")
 
     def __init__(self, folder: str, model: str) -> None:
         self._path = functools.partial(os.path.join, folder)
         self._model = model
         self.captions: dict[str, list[str]] = {}
 
-    def _caption(self, title: str, captioner: Captioner, photos: Sequence[Any]) -> list[Caption]:
-        found = []
+    def _caption(
+        self, title: str, captioner: Captioner, photos: Sequence[Any], *detections: Sequence[Any]
+    ) -> list[Caption]:
+        found, images = [], zip(photos, *detections, strict=True)
         with progress_bar(title, len(photos), "photo") as bar:
-            for caption in map_ahead(captioner.caption, photos):
+            for caption in map_ahead(lambda image: captioner.caption(*image), images):
                 found.append(caption.result())
                 bar.update()
         self.captions[title] = [caption.text for caption in found]
@@ -67,14 +80,33 @@ class Trials:
     def _listed(self) -> Captioner:
         return Captioner(self._model, objects=[names[0] for names in self._things.values()])
 
-    def _named(self, title: str, captioner: Captioner, photos: Sequence[Any]) -> list[float]:
-        pairs = zip(self._caption(title, captioner, photos), self._things.values(), strict=True)
+    def _named(self, captions: Sequence[Caption]) -> list[float]:
+        pairs = zip(captions, self._things.values(), strict=True)
         return _shares([_says(caption.text, names) for caption, names in pairs])
 
     def things(self) -> Rows:
         photos = list(self._things)
-        yield "named by default", self._named("things", self._default, photos)
-        yield "named, given the names", self._named("things, listed", self._listed, photos)
+        captions = self._caption("things", self._default, photos)
+        yield "named by default", self._named(captions)
+        yield "sentences in the commonest frame", _commonest_frame(captions)
+        captions = self._caption("things, listed", self._listed, photos)
+        yield "named, given the names", self._named(captions)
+
+    def boxed(self) -> Rows:
+        """Each thing under its right name. Whether the sentences are true takes a reader."""
+        config = ExportInfo.read(presets.PRESETS["open"]).vision_config
+        detector = Vision.from_config(config or {}).detector
+        assert detector is not None
+        detect, given = run_alone(detector, 1.0), []
+        for photo, names in self._things.items():
+            found = detect(read_photo(photo)).best()
+            areas = (found.boxes[:, 2:] - found.boxes[:, :2]).prod(1)
+            fits = (
+                (found.scores > 0.7) & (found.labels != "person") & (areas > 0.03) & (areas < 0.85)
+            )
+            given.append([Detection(names[0], (*found.boxes[fits], _MIDDLE)[0])])
+        captions = self._caption("things, boxed", self._default, list(self._things), given)
+        yield "sentences in the commonest frame", _commonest_frame(captions)
 
     def pasted(self) -> Rows:
         draws, photos = random.Random(0), []
@@ -90,7 +122,7 @@ class Trials:
             )
             scene.paste(Image.fromarray(read_photo(thing)).resize(size), corner)
             photos.append(scene)
-        yield "named, given the names", self._named("pasted", self._listed, photos)
+        yield "named, given the names", self._named(self._caption("pasted", self._listed, photos))
 
     def coco(self) -> Rows:
         samples = coco.read_captions(self._path("coco-mini/captions_val.json"))
@@ -108,20 +140,27 @@ class Trials:
         yield "pooled F1 lost to the built-in list", f1
 
     @functools.cached_property
-    def _flickr(self) -> dict[str, str]:
-        """Each validation photo's references, as one text."""
+    def _flickr(self) -> dict[str, Sequence[str]]:
+        """Each validation photo's references."""
         samples = [sample for sample, _ in read_captions(self._path("flickr/val.csv"))]
         return {
-            self._path("flickr/val", os.path.basename(s.file_name)): " ".join(s.captions)
-            for s in samples
+            self._path("flickr/val", os.path.basename(s.file_name)): s.captions for s in samples
         }
+
+    def flickr_cider(self) -> Rows:
+        texts = [c.text for c in self._caption("flickr", self._default, list(self._flickr))]
+        references = list(self._flickr.values())
+        yield (
+            "CIDEr",
+            [Scorer(texts[h], references[h], ()).quick_scores()["CIDEr"] for h in _HALVES],
+        )
 
     def flickr(self) -> Rows:
         right = {names[0]: names for names in self._things.values()}
         captions = self._caption("flickr, listed", self._listed, list(self._flickr))
         unsupported = [
             any(m.source == "objects" and not _says(said, right[m.label]) for m in caption.mentions)
-            for caption, said in zip(captions, self._flickr.values(), strict=True)
+            for caption, said in zip(captions, map(" ".join, self._flickr.values()), strict=True)
         ]
         yield "captions with a listed name that no reference supports", _shares(unsupported)
 

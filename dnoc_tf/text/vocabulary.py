@@ -30,6 +30,7 @@ class Vocabulary:
       modifiers: Words seen between a count and an object, like "brown" in "two brown bears".
       after_an: Words that take "an".
       nouns: The further names whose meanings an open model knows.
+      phrases: What an open model may say of those, from `phrases.sayable`.
     """
 
     words: Sequence[str]
@@ -39,6 +40,7 @@ class Vocabulary:
     modifiers: Sequence[str] = ()
     after_an: Sequence[str] = ()
     nouns: Sequence[str] = ()
+    phrases: Mapping[str, Mapping[str, Sequence[str]]] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -73,7 +75,8 @@ class Vocabulary:
 
     def fingerprint(self) -> str:
         """A hash of all that gives a model's weights their meaning."""
-        return files.fingerprint([self.words, list(self.labels), self.known, *self.nouns])
+        more = [*self.nouns, *sorted(self.phrases.items())]
+        return files.fingerprint([self.words, list(self.labels), self.known, *more])
 
 
 @gin.configurable(allowlist=["min_count"])

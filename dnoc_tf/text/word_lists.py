@@ -50,6 +50,7 @@ PEOPLE = frozenset(
     skateboarders rider riders batter pitcher catcher toddler chef adults someone""".split()
 )
 """Stay ordinary words: they say more than the label "person" does."""
+ONE_PERSON = frozenset("person man woman boy girl child".split())
 
 MASS_NOUNS = frozenset(
     """luggage baggage furniture equipment machinery jewelry jewellery clothing footwear cutlery

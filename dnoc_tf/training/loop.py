@@ -19,7 +19,7 @@ from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.modeling.caption_model import CaptionModel
 from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records
-from dnoc_tf.text import nouns
+from dnoc_tf.text import nouns, phrases
 from dnoc_tf.text.names import Name
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary, build_vocabulary
 from dnoc_tf.training import config, distribution
@@ -83,12 +83,11 @@ def _start_or_resume(
     files.remove_leftovers(model_dir)
     if run is None:
         vocabulary = training_vocabulary(records)
-        vocabulary = dataclasses.replace(
-            vocabulary, nouns=list(nouns.built_in()) if is_open else []
-        )
         vocabulary = earlier.vocabulary.extended(vocabulary) if earlier else vocabulary
+        vocabulary = _opened(vocabulary) if is_open else vocabulary
         model = settings.recipe(vocabulary, records.widths)
         if earlier:
+            earlier = earlier.for_size_of(records)
             earlier.check(records, model)
         if encoder:
             identity = encoder.identity()
@@ -114,6 +113,12 @@ def _image_text_encoder() -> ImageTextEncoder:
     if not isinstance(encoder := Vision().encoder, ImageTextEncoder):
         raise DnocError("OpenDnocPlus needs an image-text encoder: Vision.encoder = @Siglip().")
     return encoder
+
+
+def _opened(vocabulary: Vocabulary) -> Vocabulary:
+    """With the nouns and the phrases that an open model knows by their text vectors."""
+    every = list(dict.fromkeys([*vocabulary.nouns, *nouns.built_in()]))
+    return dataclasses.replace(vocabulary, nouns=every, phrases=phrases.sayable(vocabulary.words))
 
 
 def training_vocabulary(records: Records) -> Vocabulary:
@@ -164,7 +169,7 @@ def _fit(
     keras.utils.set_random_seed(settings.seed + 1)  # With 0, tf.data cannot take a tensor as seed.
     model, resumed = run.new_model(settings), tf.train.latest_checkpoint(run.path("checkpoints"))
     if not resumed and (earlier := WarmStart.of(settings)):
-        earlier.give_to(model)
+        earlier.for_size_of(records).give_to(model)
     data = TrainingData(records, model, settings.batch_size, settings.seed)
     per_epoch = data.steps_per_epoch
     with strategy.scope():

@@ -18,13 +18,14 @@ from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
 from dnoc_tf.text.vocabulary import UNK_ID, Vocabulary
 from dnoc_tf.training.experiment import Training
 from dnoc_tf.training.run import Run
+from dnoc_tf.vision.interfaces import READ_AT
 
 _WORD_AXES = {"words/embeddings": 0, "output/kernel": 1, "output/bias": 0, "sequence_model/bias": 0}
 _WORD_AXES |= {"meanings/when_true": 0}
 """The weights that have a row for each word, by the end of their paths."""
 _LABELS = "labels/embeddings"
 _OF_THE_ENCODER = re.compile(r"\b(photo|looks|photo_in|photo_seen|looks_in|meaning_in|meanings)/")
-_OF_THE_VOCABULARY = ("meanings/table", "meanings/lengths")
+_OF_THE_VOCABULARY = re.compile(r"meanings/(table|lengths)$|\bphrasebook/")
 """Constants that each run makes for its own words."""
 
 
@@ -69,6 +70,14 @@ class WarmStart:
             name, vocabulary, weights, migrations.VERSIONS["run"], info.vision, info.held_out
         )
 
+    def for_size_of(self, records: Records) -> "WarmStart":
+        """If the same encoder now reads photos at another size, without its photos' statistics."""
+        then, now = self.vision["encoder"] or {}, records.vision["encoder"] or {}
+        if then == now or then | {READ_AT: None} != now | {READ_AT: None}:
+            return self
+        kept = {name: array for name, array in self.weights.items() if "meanings/" not in name}
+        return dataclasses.replace(self, weights=kept, vision=self.vision | {"encoder": now})
+
     def check(self, records: Records, model: CaptionModel) -> None:
         """Refuses what would mean something else to these weights, even at the same width."""
         if not set(records.held_out) <= set(self.held_out):
@@ -86,7 +95,7 @@ class WarmStart:
         """Sets the weights that `model` shares with this one. It may have further ones."""
         own = {migrations.weight_name(w.path, self.version): w for w in model.weights}
         for name, array in self.weights.items():
-            if name.endswith(_OF_THE_VOCABULARY):
+            if _OF_THE_VOCABULARY.search(name):
                 continue
             grown = self._grown(own[name].path, array, model.vocabulary) if name in own else None
             if grown is None or grown.shape != own[name].shape:

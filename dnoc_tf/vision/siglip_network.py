@@ -81,14 +81,22 @@ class _Tower(Pretrained):
 
 
 class ImageTower(_Tower):
-    """Square pixels from -1 to 1, [B, S, S, 3], to unit vectors [B, W]."""
+    """Square pixels from -1 to 1, [B, S, S, 3], to unit vectors [B, W].
 
-    def __init__(self, weights: Published, heads: int, epsilon: float) -> None:
+    Args:
+      size: S, if not that of training. Each patch then takes the nearest trained position.
+    """
+
+    def __init__(
+        self, weights: Published, heads: int, epsilon: float, size: int | None = None
+    ) -> None:
         head, last = "vision_model.head", "vision_model.post_layernorm"
         patches = weights["vision_model.embeddings.patch_embedding.weight"]
         width, _, self.patch, _ = patches.shape
         positions = weights["vision_model.embeddings.position_embedding.weight"]
         side = round(len(positions) ** 0.5)
+        wanted = max(1, size // self.patch) if size else side
+        nearest = ((np.arange(wanted) + 0.5) * side / wanted).astype(int)
         query, key, value = (
             {"kernel": kernel.T, "bias": bias}
             for kernel, bias in zip(
@@ -105,7 +113,7 @@ class ImageTower(_Tower):
                 "kernel": patches.transpose(2, 3, 1, 0).reshape(-1, width),
                 "bias": weights["vision_model.embeddings.patch_embedding.bias"],
             },
-            "positions": positions.reshape(side, side, width),
+            "positions": positions.reshape(side, side, width)[nearest][:, nearest],
             "blocks": _blocks(weights, "vision_model", heads),
             "probe": keys.reshape(width, heads, -1).sum(-1),
             "value": _after_norm(weights, last, value),

@@ -3,6 +3,8 @@
 python -m tests.released.make_archive
 """
 
+import functools
+import os
 import pathlib
 import shutil
 import signal
@@ -10,6 +12,7 @@ import tempfile
 
 from dnoc_tf import __version__
 from tests.commands import Running, dnoc, params
+from tests.vision import tiny_siglip
 
 SMALL = params(
     "DrawnScenes.train_images = 96",
@@ -21,8 +24,8 @@ SMALL = params(
 )
 
 
-def store(recipe, folder):
-    flags = ["--gin_file=gin/demo.gin", *SMALL, *params(f"Training.recipe = @{recipe}")]
+def store(recipe, folder, *bindings):
+    flags = ["--gin_file=gin/demo.gin", *SMALL, *params(f"Training.recipe = @{recipe}", *bindings)]
     flags += ["--data_dir=scenes", "--records_dir=records", f"--model_dir={recipe}"]
     training, state = (
         Running("train", *flags, cwd=folder),
@@ -37,11 +40,21 @@ def store(recipe, folder):
     shutil.rmtree(folder / recipe / "tensorboard")
 
 
+def store_open(folder):
+    os.environ["DNOC_SIGLIP"] = str(tiny_siglip.write(folder / "siglip"))
+    store("OpenDnocPlus", folder, "Vision.encoder = @Siglip()")
+
+
 if __name__ == "__main__":
-    archive = pathlib.Path(__file__).with_name(__version__)
-    if archive.with_name(f"{__version__}.tar.gz").exists():
-        raise SystemExit(f"{archive}.tar.gz exists. What a release stored is never made again.")
-    with tempfile.TemporaryDirectory() as temporary:
-        for name in ("Dnoc", "DnocPlus"):
-            store(name, pathlib.Path(temporary))
-        shutil.make_archive(str(archive), "gztar", temporary)
+    for name, stores in (
+        (__version__, [functools.partial(store, recipe) for recipe in ("Dnoc", "DnocPlus")]),
+        (f"{__version__}-open", [store_open]),
+    ):
+        archive = pathlib.Path(__file__).with_name(name)
+        if archive.with_name(f"{name}.tar.gz").exists():
+            print(f"{archive}.tar.gz exists. What a release stored is never made again.")
+            continue
+        with tempfile.TemporaryDirectory() as temporary:
+            for write in stores:
+                write(pathlib.Path(temporary))
+            shutil.make_archive(str(archive), "gztar", temporary)

@@ -1,7 +1,8 @@
 """What earlier releases stored still opens, whole.
 
 Each archive holds drawn `scenes`, their `records`, and for each recipe a run folder after two of
-its three epochs, its export, and the captions that it gave.
+its three epochs, its export, and the captions that it gave. An open one also holds a
+tiny random `siglip`.
 """
 
 import json
@@ -18,20 +19,27 @@ from dnoc_tf.training.config import configure
 from dnoc_tf.training.run import Run
 from tests.commands import checkpoint, dnoc, params
 
-ARCHIVES = sorted(pathlib.Path(__file__).parent.glob("*.tar.gz"))
+STORED = [
+    pytest.param(path, recipe, id=f"{path.name}-{recipe}")
+    for path in sorted(pathlib.Path(__file__).parent.glob("*.tar.gz"))
+    for recipe in (["OpenDnocPlus"] if "open" in path.name else ["Dnoc", "DnocPlus"])
+]
 GIN_1_0_0 = json.loads(pathlib.Path(__file__).with_name("1.0.0-gin.json").read_text())
 
 
-@pytest.mark.parametrize("recipe", ["Dnoc", "DnocPlus"])
-@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
-def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(archive, recipe, tmp_path):
+@pytest.mark.parametrize("archive, recipe", STORED)
+def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(
+    archive, recipe, tmp_path, monkeypatch
+):
     shutil.unpack_archive(archive, tmp_path)
+    monkeypatch.setenv("DNOC_SIGLIP", str(tmp_path / "siglip"))
     expected = json.loads((tmp_path / f"{recipe}-captions.json").read_text())
     run = Run.open(f"{tmp_path}/{recipe}")
     found = [c for _, c in predict(run.restore(), run.records(f"{tmp_path}/records"), "val")]
     assert [caption.text for caption in found] == [row["caption"] for row in expected]
     photos = [tmp_path / "scenes" / row["file_name"] for row in expected]
-    assert Captioner(tmp_path / f"{recipe}-export").caption_batch(photos) == found
+    own = {"objects": "coco", "min_score": 0} if recipe == "OpenDnocPlus" else {}
+    assert Captioner(tmp_path / f"{recipe}-export", **own).caption_batch(photos) == found
 
     stored = checkpoint(run.folder)
     flags = params(*(f"{name} = {value}" for name, value in run.bindings.items()))

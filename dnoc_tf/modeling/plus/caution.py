@@ -11,9 +11,6 @@ from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
 
 _PADS, _PADDING = {"with", "its", "and", "that", "picture", "wearing", "middle"}, 2.0
 """Through these a sentence takes in any word that matches: "a tractor with a red front on it"."""
-_CLOSE_UP, _CLOSE_UP_IF_REQUIRED = -2.5, 1.0
-"""The cost, in words, of "a close up of" a lone object, which is safe and dull. A search drops that
-opening early unless the object is required, and then would choose it for four photos in five."""
 _PRESENCE = (0.8, 5.0, 8.0, -2.5)
 """A logistic regression of whether a class that DETR reports is annotated, on COCO: by its score's
 surprise, by the photo's match with its name, and by its box's; then the bias."""
@@ -31,6 +28,9 @@ class Caution:
       doubt: For each unit of a word's evidence below zero.
       novel_doubt: In its place beside a foreign label, for each unit below `novel_evidence`.
       novel_length: For each word of such a sentence; a third of it if there are other objects.
+      phrase_evidence: In SigLIP's logits, that of the `Phrasebook`'s phrases that claim nothing.
+      phrase_weight: Times a phrase's evidence, is added to its log-probability.
+      colour_evidence: The least with which a colour is said there.
       undetected: For naming one of the detector's classes that is not in the memory.
       distrust: Times minus the log-probability that a detected class is really there.
     """
@@ -41,6 +41,9 @@ class Caution:
     novel_length: float = 0.9
     undetected: float = 2.0
     distrust: float = 2.3
+    phrase_evidence: float = 3.5
+    phrase_weight: float = 3.0
+    colour_evidence: float = 7.5
 
     def of_words(
         self,
@@ -48,14 +51,12 @@ class Caution:
         evidence: tf.Tensor,
         novel: tf.Tensor,
         alone: tf.Tensor,
-        required: tf.Tensor,
     ) -> tf.Tensor:
         """[B, N_t], from each word's `evidence`.
 
         Args:
           novel: [B], which photos show a foreign label.
-          alone: [B], which have one object. The others need room for a verb, and are no close-ups.
-          required: [B], which must mention an object.
+          alone: [B], which have one object. The others need room for a verb.
         """
         words, costs = vocabulary.words, np.zeros(len(vocabulary), np.float32)
         labels = (label for label in vocabulary.labels if label not in word_lists.PERSON_LABELS)
@@ -66,10 +67,8 @@ class Caution:
         claims = is_word & np.array([word not in word_lists.CLAIM_NOTHING for word in words])
         lacking = tf.nn.relu(self.novel_evidence - evidence) * claims.astype(np.float32)
         padding = np.array([_PADDING * (word in _PADS) for word in words], np.float32)
-        close = np.array([word == "close" for word in words], np.float32)
-        close_up = tf.where(required[:, None], _CLOSE_UP_IF_REQUIRED, _CLOSE_UP) * close
         each = is_word.astype(np.float32)
-        length = self.novel_length * tf.where(alone[:, None], close_up + each, each / 3)
+        length = self.novel_length * tf.where(alone[:, None], each, each / 3)
         strict = self.novel_doubt * lacking + padding + length
         return costs + tf.where(novel[:, None], strict, self.doubt * tf.nn.relu(-evidence))
 

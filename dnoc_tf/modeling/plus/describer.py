@@ -11,6 +11,7 @@ import tensorflow as tf
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE, beam_search
+from dnoc_tf.modeling.plus.candidates import Candidates
 from dnoc_tf.modeling.plus.grammar import Grammar
 from dnoc_tf.modeling.plus.naming import ARTICLE
 from dnoc_tf.modeling.plus.slot_encoder import PERSON, UNKNOWN, Inputs
@@ -32,6 +33,7 @@ class _Context(NamedTuple):
     proper: tf.Tensor  # [B, S], the slots with a proper noun
     required: tf.Tensor  # [B, S]
     needs_person: tf.Tensor  # [B]
+    candidates: Candidates | tuple[()]
 
 
 @gin.configurable
@@ -69,11 +71,13 @@ class BeamDescriber:
         slots: Detections,
         mention_logits: tf.Tensor,
         costs: tf.Tensor,
+        candidates: Candidates | None = None,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the grammar's tokens [B, T], and the slot behind each or -1.
 
         Args:
           costs: [B, tokens], the model's own, which each use of a token loses.
+          candidates: The only sentences that some of the images may get.
         """
         person, threshold = inputs.classes == PERSON, self.mention_threshold
         odds = mention_logits - tf.math.log(threshold / (1 - threshold))
@@ -93,10 +97,11 @@ class BeamDescriber:
             proper=proper,
             required=slots.mention & ~person,
             needs_person=tf.reduce_any(slots.mention & person, 1),
+            candidates=candidates or (),
         )
         required = tf.reduce_sum(tf.cast(context.required, tf.int32), 1)
         required += tf.cast(context.needs_person, tf.int32)
-        step = functools.partial(_step, network, grammar)
+        step = functools.partial(_step, network, grammar, self.word_bonus)
         tokens = beam_search(
             step, state, context, required, grammar.steps, self.beam_width, patience=1.0
         )
@@ -111,6 +116,7 @@ class BeamDescriber:
 def _step(
     network: Network,
     grammar: Grammar,
+    word_bonus: float,
     time: tf.Tensor,
     tokens: tf.Tensor,
     state: Any,
@@ -138,4 +144,15 @@ def _step(
         unsaid = ~said & context.needs_person[:, None]
         return grammar.by_token(context.required)[:, None] | (unsaid[..., None] & grammar.people)
 
-    return grammar.restrict(scores, time, tokens), advances, state
+    scores = grammar.restrict(scores, time, tokens)
+    if not (candidates := context.candidates):
+        return scores, advances, state
+
+    def held() -> tf.Tensor:
+        """A candidate needs no rules and no costs: only its worth and the model have a say."""
+        said = [word_scores[..., kind, None] + reads for kind in (PL_ID, PL_PLURAL_ID)]
+        own = tf.concat([word_scores, *said], -1) + word_bonus
+        own += candidates.gains(time, tokens, grammar.stands_for)
+        return tf.where(candidates.given[:, None, None], own, scores)
+
+    return tf.cond(tf.reduce_any(candidates.given), held, lambda: scores), advances, state

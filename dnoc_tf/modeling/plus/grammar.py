@@ -12,7 +12,7 @@ import tensorflow as tf
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
 from dnoc_tf.modeling.plus.naming import ARTICLE, PLURAL, SINGULAR, UNIT, is_foreign
-from dnoc_tf.text import word_lists
+from dnoc_tf.text import phrases, word_lists
 from dnoc_tf.text.names import NO_ARTICLE
 from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, PL_PLURAL_ID, SPECIAL, Vocabulary
 
@@ -47,6 +47,10 @@ class Grammar:
         self._article, self._relative = self._among({"a", "the"}), self._among({"that", "which"})
         self._collective = self._among(word_lists.COLLECTIVES)
         self.people = self._among(word_lists.PEOPLE)
+        self.stands_for = np.arange(self.tokens, dtype=np.int32)
+        """For `Candidates`, in which "person" is any word for one."""
+        if phrases.SOMEONE in vocabulary.ids:
+            self.stands_for[self._among(word_lists.ONE_PERSON)] = vocabulary.ids[phrases.SOMEONE]
         self._never = self._among({*SPECIAL, "an"} - {SPECIAL[EOS_ID]}) & (self._slots < 0)
 
     def _among(self, words: Collection[str]) -> np.ndarray:

@@ -26,6 +26,7 @@ from dnoc_tf.modeling.layouts import Layout, State
 from dnoc_tf.modeling.object_memory import Memory, ObjectMemory
 from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import AttentionBlock, apply, masked, unit_scale
+from dnoc_tf.modeling.plus.candidates import Candidates
 from dnoc_tf.modeling.plus.describer import BeamDescriber
 from dnoc_tf.modeling.plus.grammar import Grammar
 from dnoc_tf.modeling.plus.slot_encoder import (
@@ -55,6 +56,7 @@ class Encoded(NamedTuple):
     mention_logits: tf.Tensor  # [B, S]
     context: tf.Tensor = ()  # [B, W], what an open model's LSTM hears of the photo at each step
     evidence: tf.Tensor = ()  # [B, N_t], each word's match with the photo, in an open model
+    meant: tf.Tensor = ()  # [B, S, F], what each slot's name means to an open model
 
 
 class TiedSequenceModel(SequenceModel):
@@ -267,6 +269,10 @@ class DnocPlus(CaptionModel):
         """What the search takes from the log-probability of each word and each slot, by image."""
         return tf.zeros([1, len(self.vocabulary)]), tf.zeros([1, self.max_slots])
 
+    def candidates(self, encoded: Encoded, inputs: Inputs, slots: Detections) -> Candidates | None:
+        """The only sentences that the search may write, for the images that have some."""
+        return None
+
     def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
         found = scene.detections
         found = found.replace(names=naming.names_of(found.labels, self.vocabulary, found.names))
@@ -275,8 +281,9 @@ class DnocPlus(CaptionModel):
         grammar = Grammar(self.vocabulary, self.max_slots, self.steps, terse=self.reads_meanings)
         of_words, of_slots = self.costs(encoded, inputs, slots)
         costs = tf.concat([of_words, of_slots, of_slots], 1)
+        steering = encoded.mention_logits, costs, self.candidates(encoded, inputs, slots)
         tokens, chosen = self.describer.search(
-            self.step, state, encoded, grammar, inputs, slots, encoded.mention_logits, costs
+            self.step, state, encoded, grammar, inputs, slots, *steering
         )
         return outputs(*grammar.write(tokens, slots.names), slots, chosen)
 

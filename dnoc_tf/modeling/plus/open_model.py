@@ -11,16 +11,19 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.beam_search import IMPOSSIBLE
 from dnoc_tf.modeling.caption_model import CaptionModel, index_in
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layers import dense
 from dnoc_tf.modeling.layouts import State
 from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import apply
+from dnoc_tf.modeling.plus.candidates import Candidates
 from dnoc_tf.modeling.plus.caution import Caution
 from dnoc_tf.modeling.plus.meanings import Meanings
 from dnoc_tf.modeling.plus.model import DnocPlus, Encoded
-from dnoc_tf.modeling.plus.slot_encoder import EMPTY, Inputs
+from dnoc_tf.modeling.plus.phrasebook import Phrasebook, Subject
+from dnoc_tf.modeling.plus.slot_encoder import EMPTY, PERSON, Inputs
 from dnoc_tf.records.reading import Photographed
 from dnoc_tf.text import names, tokens, word_lists
 from dnoc_tf.text.placeholders import MentionFinder
@@ -65,6 +68,9 @@ class OpenDnocPlus(DnocPlus):
         self.hide_people = hide_people
         self.caution = caution or Caution()
         self.meanings = Meanings(vocabulary, widths.feature)
+        self.phrasebook = (
+            Phrasebook(vocabulary, widths.feature, self.steps) if vocabulary.phrases else None
+        )
         width, zeros = self.lstm.units, {"kernel_initializer": "zeros", "use_bias": False}
         self.meaning_in = dense("meaning_in", widths.feature, width, **zeros)
         self.looks_in = dense("looks_in", widths.encoder_key, width, **zeros)
@@ -79,6 +85,8 @@ class OpenDnocPlus(DnocPlus):
     ) -> None:
         meanings, features = self.meanings, np.stack([photo.feature for photo in photos])
         meanings.fill(text_vectors, features)
+        if self.phrasebook:
+            self.phrasebook.fill(text_vectors, meanings.mean_text.numpy())
         rows = np.full((len(photos), self.max_slots), -1)
         said = np.zeros((len(photos), len(self.vocabulary)), bool)
         row_of = {name: row for row, name in enumerate(meanings.names)}
@@ -140,7 +148,7 @@ class OpenDnocPlus(DnocPlus):
         encoded, state = self.write(
             self.slot_encoder(inputs, drop=drop, more=tf.concat([whole[:, None], slots], 1)), inputs
         )
-        return encoded._replace(context=self.context(whole), evidence=evidence), state
+        return encoded._replace(context=self.context(whole), evidence=evidence, meant=meant), state
 
     def heard(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
         return super().heard(words, slots, encoded) + encoded.context[:, None]
@@ -162,9 +170,39 @@ class OpenDnocPlus(DnocPlus):
         distrust = self.caution.of_slots(slots.scores, in_photo, in_box)
         novel = tf.reduce_any(seen & foreign, 1)
         alone = tf.math.count_nonzero(inputs.classes != EMPTY, 1) == 1
-        kinds = novel, alone, tf.reduce_any(slots.mention, 1)
-        of_words = self.caution.of_words(self.vocabulary, encoded.evidence, *kinds)
+        of_words = self.caution.of_words(self.vocabulary, encoded.evidence, novel, alone)
         return of_words, tf.where(seen & ~foreign, distrust, 0.0)
+
+    def candidates(self, encoded: Encoded, inputs: Inputs, slots: Detections) -> Candidates | None:
+        """For photos of one foreign thing, beside which no object but a person needs a mention."""
+        if not self.phrasebook:
+            return None
+        proper, person = (
+            slots.names[..., naming.ARTICLE] == names.NO_ARTICLE,
+            inputs.classes == PERSON,
+        )
+        foreign = (naming.is_foreign(slots.labels, self.vocabulary) | proper) & inputs.readable
+        wanted = slots.mention | (encoded.mention_logits > 0)
+        suits = tf.math.count_nonzero(foreign | (wanted & ~person), 1) == 1
+        suits &= tf.reduce_any(foreign, 1) & tf.reduce_any(inputs.feature != 0, 1)
+        slot = tf.argmax(tf.cast(foreign, tf.int32), 1, tf.int32)
+
+        def its(values: tf.Tensor) -> tf.Tensor:
+            return tf.gather(values, slot, batch_dims=1)
+
+        count = tf.where(its(proper), 1, its(slots.counts))
+        subject = Subject(
+            photo=self.meanings.centred(inputs.feature),
+            looks=self.meanings.centred(its(inputs.looks)),
+            meaning=its(encoded.meant),
+            token=len(self.vocabulary) + slot + tf.where(count > 1, self.max_slots, 0),
+            count=count,
+            proper=its(proper),
+            with_person=tf.reduce_any(person, 1),
+            needs_person=tf.reduce_any(person & wanted, 1),
+        )
+        found = self.phrasebook.candidates(subject, self.caution)
+        return found._replace(worths=tf.where(suits[:, None], found.worths, IMPOSSIBLE))
 
     def get_config(self) -> dict[str, Any]:
         own = {"hide_meanings": self.hide_meanings, "hide_people": self.hide_people}

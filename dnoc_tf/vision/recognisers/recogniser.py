@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-_SCALE, _BIAS = 117.33, -12.93
+SCALE, _BIAS = 117.33, -12.93
 """SigLIP's own map from a cosine to a logit. Every threshold here is in these units."""
 
 
@@ -16,7 +16,7 @@ def unit(vectors: np.ndarray) -> tf.Tensor:
 
 def logits(views: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
     """[V, N]: how well image vectors, [V, F], match unit text vectors, [N, F]."""
-    return tf.matmul(views, texts, transpose_b=True) * _SCALE + _BIAS
+    return tf.matmul(views, texts, transpose_b=True) * SCALE + _BIAS
 
 
 class Recogniser(abc.ABC):

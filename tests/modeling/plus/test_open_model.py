@@ -88,7 +88,7 @@ def test_a_word_is_evidence_only_as_far_as_it_matched_the_photos_that_it_was_sai
 def test_caution_charges_for_undetected_classes_and_more_for_claims_beside_a_new_label():
     caution = Caution(doubt=1, novel_doubt=2, novel_evidence=1, novel_length=0, undetected=9)
     novel = tf.constant([False, True])
-    costs = caution.of_words(VOCABULARY, -tf.ones([2, len(VOCABULARY)]), *[novel] * 3)
+    costs = caution.of_words(VOCABULARY, -tf.ones([2, len(VOCABULARY)]), novel, novel)
     found = costs.numpy()[:, VOCABULARY.encode(["grass", "the", "dog"])]
     assert found.tolist() == [[1, 1, 10], [4, 0, 13]]
     sure, weak, unlike = caution.of_slots(
