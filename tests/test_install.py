@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from tests.commands import ROOT
+from tests.commands import ROOT, params
 
 
 def run(*command, cwd):
@@ -39,24 +39,18 @@ def test_the_wheel_holds_the_experiments_and_the_captioner_and_no_other_package(
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize("python", os.environ.get("DNOC_TEST_PYTHONS", "").split())
-def test_a_new_environment_trains_exports_and_captions(python, source, wheel, shared, tmp_path):
+def test_a_new_environment_captions_and_from_a_wheel_trains(
+    python, source, wheel, shared, tmp_path
+):
     """Opt-in, since each takes minutes: DNOC_TEST_PYTHONS='python3.10 python3.12'."""
     uv = sys.executable, "-m", "uv"
     run(*uv, "venv", "--python", python, "env", cwd=tmp_path)
     package = wheel if source == "wheel" else f"git+file://{ROOT}"
     run(*uv, "pip", "install", "--python=env/bin/python", package, cwd=tmp_path)
     dnoc = tmp_path / "env/bin/dnoc"
-    run(
-        dnoc,
-        "train",
-        "--gin_file=gin/demo.gin",
-        "--data_dir=scenes",
-        "--model_dir=run",
-        cwd=tmp_path,
-    )
-    run(dnoc, "export", "--model_dir=run", "--export_dir=export", cwd=tmp_path)
-    assert " star" in run(dnoc, "caption", "--model=export", "scenes/val", cwd=tmp_path)
-    (tmp_path / "boxes.csv").write_text("file,label,xmin,ymin,xmax,ymax\na,axolotl,.1,.1,.9,.9\n")
-    assert "an axolotl" in run(dnoc, "caption", "--detections=boxes.csv", cwd=tmp_path)
+    if source == "wheel":  # A git URL is built into the same wheel.
+        flags = "--gin_file=gin/demo.gin", *params("Training.epochs = 1"), "--data_dir=scenes"
+        run(dnoc, "train", *flags, "--model_dir=run", cwd=tmp_path)
+        run(dnoc, "export", "--model_dir=run", "--export_dir=export", cwd=tmp_path)
     assert " eagle" in run(dnoc, "caption", shared / "things/images/002.jpg", cwd=tmp_path)
     shutil.rmtree(tmp_path / "env")

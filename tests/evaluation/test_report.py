@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import shutil
 
@@ -77,6 +78,17 @@ def test_a_novel_word_is_tied_to_its_box_in_a_page_that_needs_no_other_file(page
     box, image = (page.locator(selector).bounding_box() for selector in (".box.active", "img"))
     shares = (box["x"] - image["x"]) / image["width"], box["height"] / image["height"]
     assert shares == pytest.approx((0.25, 0.5), abs=0.01)
+
+
+def test_at_phone_width_nothing_is_cut_off(page, photo, tmp_path):
+    sample, caption = card("microwave", "microwave", photo)
+    corner = dataclasses.replace(caption.mentions[0], box=(0.9, 0.9, 1.0, 1.0))
+    captioned = [(sample, dataclasses.replace(caption, mentions=(corner,)))]
+    phone = page.context.browser.new_page(viewport={"width": 320, "height": 640})
+    phone.goto(written(tmp_path, captioned, ["microwave"]).as_uri())
+    assert phone.evaluate("document.documentElement.scrollWidth") == 320
+    label, image = (phone.locator(selector).bounding_box() for selector in (".box span", "img"))
+    assert label["x"] + label["width"] <= image["x"] + image["width"] + 1
 
 
 def test_captions_labels_and_file_names_stay_text(page, tmp_path):

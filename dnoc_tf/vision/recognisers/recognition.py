@@ -25,7 +25,7 @@ _WINDOWS = np.array(
 _SMALLEST_PART, _LARGEST_PART = 0.01, 0.6
 _PART_HANDICAP = 1.0
 """A part was chosen for looking like a thing, so it must do so more than a whole photo."""
-_SURE = 0.9
+_SURE, _LEAST_SCORE = 0.9, 0.2
 _FILLS_THE_PHOTO = 0.85
 _LEAST_FOR_A_BOX = -7.0
 """A box that looks less like its own label than this is dropped beside a recognised thing."""
@@ -63,6 +63,12 @@ def _inside(boxes: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
 def _overlap(boxes: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
     """The share of the smaller of each pair that lies in the larger."""
     return tf.maximum(_inside(boxes, other), _inside(other, boxes))
+
+
+def _near_the_middle(boxes: tf.Tensor, view: tf.Tensor) -> tf.Tensor:
+    """Which boxes reach into the middle fifth of a view."""
+    middle, reach = (view[:2] + view[2:]) / 2, (view[2:] - view[:2]) / 10
+    return tf.reduce_all((boxes[:, :2] < middle + reach) & (boxes[:, 2:] > middle - reach), 1)
 
 
 def _among(labels: tf.Tensor, wanted: Sequence[str]) -> tf.Tensor:
@@ -190,6 +196,9 @@ class Recognition:
         person = _among(found.labels, word_lists.PERSON_LABELS)
         open_to_it = inside & ~earlier & (~person | recogniser.takes_people) & is_new
         fits = open_to_it & (like > in_view - 8) & ((like > own - 0.1) | recogniser.takes_people)
+        # A pooled vector echoes its whole photo, so a doubtful box at the edge may seem to fit.
+        likely = _near_the_middle(found.boxes, thing.box) & (found.scores >= _LEAST_SCORE)
+        fits &= likely | (found.scores >= _SURE) | photo.trusted
         # The table under a thing fills the photo, and so looks just as much like the thing.
         areas = _areas(found.boxes)
         rank = like + 3 * found.scores + tf.where(areas > _FILLS_THE_PHOTO, -2.0, 3 * areas**0.5)

@@ -46,9 +46,10 @@ def vectors(texts):
 
 
 class Given(Detector):
-    def __init__(self, rows):
+    def __init__(self, rows, score):
         super().__init__()
-        self.found = Detections.from_arrays([box for _, box in rows], [label for label, _ in rows])
+        boxes, labels = [box for _, box in rows], [label for label, _ in rows]
+        self.found = Detections.from_arrays(boxes, labels, [score] * len(rows))
 
     def identity(self):
         return {}
@@ -73,12 +74,12 @@ def rex():
     return Examples(["Rex"], EYE[[THINGS.index("dog")]], np.zeros(len(EYE), np.float32))
 
 
-def recognise(recognisers, painted, detected, given=False, min_score=0.0):
+def recognise(recognisers, painted, detected, given=False, min_score=0.0, score=1.0):
     image = np.zeros((100, 100, 3), np.uint8)
     for thing, box in painted:
         left, top, right, bottom = (round(100 * side) for side in box)
         image[top:bottom, left:right] = THINGS.index(thing)
-    graphs = Vision(Shares(), detector := Given(detected)).graphs()
+    graphs = Vision(Shares(), detector := Given(detected, score)).graphs()
     recognition = Recognition(graphs, recognisers, CLASSES, vectors(CLASSES), min_score)
     found = as_arrays(recognition(tf.constant(image), detector.found if given else None)[1])
     rows = found.detections
@@ -93,6 +94,15 @@ def test_a_thing_takes_the_box_of_the_wrong_label_and_other_wrong_labels_go():
 
 def test_a_thing_that_no_box_holds_stands_for_the_whole_photo():
     assert recognise([built_in()], [("piano", BIG)], []) == [("piano", WHOLE_PHOTO, "built-in")]
+
+
+@pytest.mark.parametrize(
+    "box, score, taken",
+    [(CORNER, 1.0, True), (CORNER, 0.6, False), (BIG, 0.6, True), (BIG, 0.1, False)],
+)
+def test_a_doubtful_box_is_taken_only_near_the_middle(box, score, taken):
+    found = recognise([built_in()], [("piano", WHOLE_PHOTO)], [("bed", box)], score=score)
+    assert found == [("piano", box if taken else WHOLE_PHOTO, "built-in")]
 
 
 def test_animals_stay_counted():
