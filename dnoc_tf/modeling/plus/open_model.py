@@ -48,6 +48,7 @@ class OpenDnocPlus(DnocPlus):
       hide_meanings: How often a slot's meaning is withheld in training, for names that have none.
       hide_people: The share of training photos whose people get no slot. A user's detector may not
         report people, and a kimono should still be worn by someone.
+      photo_dropout: A photo identifies its captions, so its vectors are dropped harder than words.
       caution: The search's costs; by default gin's.
     """
 
@@ -60,12 +61,14 @@ class OpenDnocPlus(DnocPlus):
         hide_meanings: float = 0.15,
         hide_people: float = 0.1,
         caution: Caution | None = None,
+        photo_dropout: float = 0.5,
         **settings: Any,
     ) -> None:
         super().__init__(vocabulary, Widths(), **settings)
         self.given_widths, self.widths = widths, Widths(widths.feature, 0, widths.encoder_key)
         self.hide_meanings = hide_meanings
         self.hide_people = hide_people
+        self.photo_dropout = photo_dropout
         self.caution = caution or Caution()
         self.meanings = Meanings(vocabulary, widths.feature)
         self.phrasebook = (
@@ -140,11 +143,10 @@ class OpenDnocPlus(DnocPlus):
         heard = self.sequence_model.embed(words)
         heard = tf.einsum("bk,bkw->bw", tf.cast(best / _BEST_WORDS, heard.dtype), heard)
 
-        # A photo identifies its captions, so it is dropped harder than words are.
-        whole = self.photo_in(drop(photo, 0.5) * _NORM) + self.words_in(drop(heard))
+        whole = self.photo_in(drop(photo, self.photo_dropout) * _NORM) + self.words_in(drop(heard))
         whole += self.photo_seen(tf.cast(tf.reduce_any(photo != 0, 1, True), tf.float32) * _NORM)
         slots = apply(self.meaning_in, drop(tf.where(hidden, 0.0, meant)) * _NORM)
-        slots += apply(self.looks_in, drop(looks, 0.5) * _NORM / 2)
+        slots += apply(self.looks_in, drop(looks, self.photo_dropout) * _NORM / 2)
         encoded, state = self.write(
             self.slot_encoder(inputs, drop=drop, more=tf.concat([whole[:, None], slots], 1)), inputs
         )
@@ -205,7 +207,7 @@ class OpenDnocPlus(DnocPlus):
         return found._replace(worths=tf.where(suits[:, None], found.worths, IMPOSSIBLE))
 
     def get_config(self) -> dict[str, Any]:
-        own = {"hide_meanings": self.hide_meanings, "hide_people": self.hide_people}
+        own = {n: getattr(self, n) for n in ("hide_meanings", "hide_people", "photo_dropout")}
         return {**super().get_config(), **own, "caution": dataclasses.asdict(self.caution)}
 
     @classmethod
