@@ -14,7 +14,7 @@ from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.photos import find_photos
 
-_ON_PHOTOS = ("open", "caption", "caption_memory", "list", "beam", "detr")
+_ON_PHOTOS = ("open", "caption", "caption_memory", "list", "bfloat16", "beam", "detr")
 _ONLY = flags.DEFINE_list(
     "only", "train,decode", f"Any of train,decode,memory,{','.join(_ON_PHOTOS)}."
 )
@@ -47,6 +47,7 @@ def main(arguments: list[str]) -> None:
         "caption": lambda: commands.captioning(photos, rounds),
         "open": lambda: real_photos.open_captioner(photos, rounds, _TORCH.value),
         "list": lambda: real_photos.long_list(photos, rounds, _OBJECTS.value),
+        "bfloat16": lambda: real_photos.bfloat16(photos, rounds),
         "caption_memory": lambda: commands.caption_memory(_PHOTOS.value, _COUNTS.value),
         "beam": lambda: real_photos.beam_search(photos, rounds),
         "detr": lambda: real_photos.detr(photos, rounds, _TORCH.value),

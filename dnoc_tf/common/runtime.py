@@ -1,4 +1,4 @@
-"""Importing TensorFlow quietly, with oneDNN on."""
+"""Importing TensorFlow quietly, with oneDNN on, and the precision that it is asked to use."""
 
 import contextlib
 import logging
@@ -7,6 +7,8 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+from dnoc_tf.common.errors import DnocError
 
 _HIDDEN_FROM_KERAS: list[str] = []
 
@@ -52,6 +54,7 @@ def be_lean() -> None:
 
 def import_tensorflow() -> None:
     """Imports TensorFlow with this project's defaults. Variables already set are respected."""
+    precision()  # A mistake in it need not wait for the import.
     if "tensorflow" in sys.modules:
         return
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD processors.
@@ -66,3 +69,11 @@ def import_tensorflow() -> None:
         tf.config.list_physical_devices()
     if quiet:
         tf.get_logger().setLevel(logging.ERROR)
+
+
+def precision() -> str:
+    """That of SigLIP's products. It suits a processor, so no run or preset stores it."""
+    wanted = os.environ.get("DNOC_PRECISION") or "float32"
+    if wanted not in ("float32", "bfloat16"):
+        raise DnocError(f"DNOC_PRECISION must be float32 or bfloat16, not {wanted!r}.")
+    return wanted

@@ -11,6 +11,7 @@ import numpy as np
 import sentencepiece
 import tensorflow as tf
 
+from dnoc_tf.common import runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.vision import hub
 from dnoc_tf.vision.interfaces import READ_AT, Encoding, ImageTextEncoder
@@ -59,7 +60,8 @@ class Siglip(ImageTextEncoder):
         if config["hidden_act"] != _DEFAULTS["hidden_act"]:
             raise DnocError(f"dnoc_tf cannot run a SigLIP with hidden_act {config['hidden_act']}.")
         weights = self.files.weights("logit_bias")
-        return kind(weights, config["num_attention_heads"], config["layer_norm_eps"])
+        heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
+        return kind(weights, heads, epsilon, precision=runtime.precision())
 
     def load(self) -> None:
         self.network = self._tower(functools.partial(ImageTower, size=self.input_size), "vision")

@@ -1,7 +1,8 @@
 """SigLIP's two towers (Zhai et al. 2023) for inference, filled from the published weights.
 
 Tokens of a whole batch are rows of one matrix, [B * N, W], so each layer is one product. A layer
-norm's scale and bias are folded into the product that follows it.
+norm's scale and bias are folded into the product that follows it. A tower's `precision` is that of
+its blocks' products with their weights; all else stays float32.
 """
 
 import numpy as np
@@ -35,14 +36,14 @@ def _mlp_weights(weights: Published, name: str, norm: str) -> Tree:
     }
 
 
-def _blocks(weights: Published, tower: str, heads: int) -> Tree:
+def _blocks(weights: Published, tower: str, heads: int, precision: str) -> Tree:
     def block(name: str) -> Tree:
         tree = attention_weights(weights, f"{name}.self_attn", heads)
         for part in ("query", "key", "value"):
             tree[part] = _after_norm(weights, f"{name}.layer_norm1", tree[part])
         return tree | _mlp_weights(weights, f"{name}.mlp", f"{name}.layer_norm2")
 
-    return stacked(children(weights, f"{tower}.encoder.layers"), block)
+    return stacked(children(weights, f"{tower}.encoder.layers"), block, precision)
 
 
 class _Tower(Pretrained):
@@ -57,11 +58,11 @@ class _Tower(Pretrained):
 
     def _mlp(self, weights: Tree, x: tf.Tensor) -> tf.Tensor:
         wide = tf.nn.gelu(linear(weights["widen"], self._standard(x)), approximate=True)
-        return x + linear(weights["narrow"], wide)
+        return x + tf.cast(linear(weights["narrow"], wide), x.dtype)
 
     def _by_head(self, rows: tf.Tensor, tokens: int) -> tf.Tensor:
         shape = [-1, tokens, self.heads, rows.shape[-1] // self.heads]
-        return tf.transpose(tf.reshape(rows, shape), [0, 2, 1, 3])
+        return tf.transpose(tf.reshape(tf.cast(rows, tf.float32), shape), [0, 2, 1, 3])
 
     def _encode(self, tokens: tf.Tensor) -> tf.Tensor:
         """[B, N, W] through every block."""
@@ -74,7 +75,7 @@ class _Tower(Pretrained):
             )
             shares = tf.nn.softmax(tf.matmul(q, k, transpose_b=True))
             mixed = tf.reshape(tf.transpose(shares @ v, [0, 2, 1, 3]), [-1, width])
-            return self._mlp(weights, x + linear(weights["out"], mixed))
+            return self._mlp(weights, x + tf.cast(linear(weights["out"], mixed), x.dtype))
 
         rows = repeat(block, self.tree["blocks"], tf.reshape(tokens, [-1, width]))
         return tf.reshape(self._standard(rows), [-1, count, width])
@@ -88,7 +89,12 @@ class ImageTower(_Tower):
     """
 
     def __init__(
-        self, weights: Published, heads: int, epsilon: float, size: int | None = None
+        self,
+        weights: Published,
+        heads: int,
+        epsilon: float,
+        size: int | None = None,
+        precision: str = "float32",
     ) -> None:
         head, last = "vision_model.head", "vision_model.post_layernorm"
         patches = weights["vision_model.embeddings.patch_embedding.weight"]
@@ -114,7 +120,7 @@ class ImageTower(_Tower):
                 "bias": weights["vision_model.embeddings.patch_embedding.bias"],
             },
             "positions": positions.reshape(side, side, width)[nearest][:, nearest],
-            "blocks": _blocks(weights, "vision_model", heads),
+            "blocks": _blocks(weights, "vision_model", heads, precision),
             "probe": keys.reshape(width, heads, -1).sum(-1),
             "value": _after_norm(weights, last, value),
             "out": linear_weights(weights, f"{head}.attention.out_proj"),
@@ -151,12 +157,14 @@ class ImageTower(_Tower):
 class TextTower(_Tower):
     """Token ids, padded to the full length, [B, T], to unit vectors [B, W]."""
 
-    def __init__(self, weights: Published, heads: int, epsilon: float) -> None:
+    def __init__(
+        self, weights: Published, heads: int, epsilon: float, precision: str = "float32"
+    ) -> None:
         head = linear_weights(weights, "text_model.head")
         tree = {
             "words": weights["text_model.embeddings.token_embedding.weight"],
             "positions": weights["text_model.embeddings.position_embedding.weight"],
-            "blocks": _blocks(weights, "text_model", heads),
+            "blocks": _blocks(weights, "text_model", heads, precision),
             "head": _after_norm(weights, "text_model.final_layer_norm", head),
         }
         super().__init__(tree, heads, epsilon)

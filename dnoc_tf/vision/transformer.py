@@ -15,18 +15,21 @@ Published = Mapping[str, np.ndarray]
 """PyTorch's arrays by name."""
 Tree = Any
 """Nested dicts and lists of weights."""
+_BFLOAT16 = tf.bfloat16.as_numpy_dtype
 
 
 class Pretrained(keras.layers.Layer):
-    """A frozen layer that is complete at construction."""
+    """A frozen layer that is complete at construction. Weights are float32, unless bfloat16."""
 
     def __init__(self, tree: Tree) -> None:
         super().__init__(trainable=False, dtype="float32")
-        self.tree = tf.nest.map_structure(
-            lambda value: tf.Variable(np.ascontiguousarray(value, np.float32), trainable=False),
-            tree,
-        )
+        self.tree = tf.nest.map_structure(_variable, tree)
         self.built = True
+
+
+def _variable(value: np.ndarray) -> tf.Variable:
+    dtype = _BFLOAT16 if value.dtype == _BFLOAT16 else np.float32
+    return tf.Variable(np.ascontiguousarray(value, dtype), trainable=False)
 
 
 def repeat(block: Callable[[Tree, tf.Tensor], tf.Tensor], stack: Tree, x: tf.Tensor) -> tf.Tensor:
@@ -46,7 +49,9 @@ def repeat(block: Callable[[Tree, tf.Tensor], tf.Tensor], stack: Tree, x: tf.Ten
 
 
 def linear(weights: Tree, x: tf.Tensor) -> tf.Tensor:
-    return tf.nn.bias_add(tf.matmul(x, weights["kernel"]), weights["bias"])
+    """In the precision of the weights."""
+    kernel = weights["kernel"]
+    return tf.nn.bias_add(tf.matmul(tf.cast(x, kernel.dtype), kernel), weights["bias"])
 
 
 def norm(weights: Tree, x: tf.Tensor, epsilon: float = 1e-5) -> tf.Tensor:
@@ -75,14 +80,12 @@ def children(weights: Published, prefix: str) -> list[str]:
     return [f"{prefix}.{number}" for number in range(len(numbers))]
 
 
-def stacked(names: Sequence[str], block: Callable[[str], Tree]) -> Tree:
+def stacked(names: Sequence[str], block: Callable[[str], Tree], precision: str = "float32") -> Tree:
     """The named blocks' weights along a new first axis. Only one block is held besides them."""
-    stack = None
+    stack, dtype = None, tf.as_dtype(precision).as_numpy_dtype
     for number, tree in enumerate(map(block, names)):
         if stack is None:
-            stack = tf.nest.map_structure(
-                lambda x: np.empty((len(names), *x.shape), np.float32), tree
-            )
+            stack = tf.nest.map_structure(lambda x: np.empty((len(names), *x.shape), dtype), tree)
         for whole, part in zip(tf.nest.flatten(stack), tf.nest.flatten(tree), strict=True):
             whole[number] = part
     return stack

@@ -62,6 +62,25 @@ def test_a_smaller_size_keeps_the_nearest_trained_positions(tmp_path):
     assert whole.identity() != half.identity()
 
 
+def test_bfloat16_changes_both_towers_only_by_rounding(tmp_path, monkeypatch):
+    def vectors():
+        encoder = Siglip(str(tmp_path / "tiny"))
+        encoder.load()
+        return np.stack(
+            [encoder.encode(next(pictures())).feature, *encoder.text_encoder()(["yak"])]
+        )
+
+    tiny_siglip.write(tmp_path / "tiny")
+    monkeypatch.delenv("DNOC_PRECISION", raising=False)
+    exact = vectors()
+    monkeypatch.setenv("DNOC_PRECISION", "bfloat16")
+    rounded = vectors()
+    assert (rounded != exact).any(1).all() and cosines(rounded, exact).min() > 0.99
+    monkeypatch.setenv("DNOC_PRECISION", "half")
+    with pytest.raises(DnocError, match="DNOC_PRECISION must be float32 or bfloat16"):
+        vectors()
+
+
 def test_a_config_that_the_port_cannot_honour_is_refused(tmp_path):
     with pytest.raises(DnocError, match="hidden_act relu"):
         Siglip(str(tiny_siglip.write(tmp_path / "tiny", hidden_act="relu"))).load()

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import os
+import pathlib
 import statistics
 import subprocess
 import sys
@@ -53,14 +54,18 @@ def _peak_megabytes(command: Sequence[str]) -> float:
 
 
 def caption_memory(folder: str, counts: Sequence[str]) -> dict[str, float]:
-    """`dnoc caption` on so many of a folder's photos, taken again if they are too few."""
-    photos = itertools.cycle(find_photos(folder))
-    return {
-        f"caption_{count}_mb": _peak_megabytes(
-            [*_DNOC, "caption", *itertools.islice(photos, int(count))]
-        )
-        for count in counts
-    }
+    """The peak of one `dnoc caption` after so many of a folder's photos. It needs Linux's /proc."""
+    wanted, peaks = set(map(int, counts)), {}
+    # One more keeps the process alive to be asked.
+    photos = itertools.islice(itertools.cycle(find_photos(folder)), max(wanted) + 1)
+    with subprocess.Popen([*_DNOC, "caption", *photos], stdout=subprocess.PIPE) as process:
+        for count, _ in enumerate(process.stdout or (), 1):
+            if count in wanted:
+                status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
+                peaks[f"caption_{count}_mb"] = int(status.split("VmHWM:")[1].split()[0]) / 1024
+    if process.returncode:
+        raise DnocError("dnoc caption failed.")
+    return peaks
 
 
 def _repeat_training_photos(folder: str, times: int) -> None:

@@ -5,6 +5,7 @@ import functools
 import os
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
+from unittest import mock
 
 from dnoc_tf import Captioner
 from dnoc_tf.common.errors import DnocError
@@ -99,6 +100,21 @@ def open_captioner(photos: Sequence[str], rounds: int, torch_python: str) -> dic
         "siglip_vs_transformers": seconds["their_siglip"] / seconds["siglip"],
         "open_vs_transformers": (seconds["their_siglip"] + seconds["their_detr"]) / seconds["open"],
         "open_vs_small": seconds["small"] / seconds["open"],
+    }
+
+
+def bfloat16(photos: Sequence[str], rounds: int) -> dict[str, float]:
+    """What `DNOC_PRECISION=bfloat16` gains over float32."""
+    tasks = {}
+    for precision in ("float32", "bfloat16"):
+        with mock.patch.dict(os.environ, DNOC_PRECISION=precision):
+            (captioner := Captioner("open")).caption(photos[0])  # Which loads the towers.
+            tasks[f"open {precision}"] = _captioning(captioner, photos)
+            tasks[f"siglip {precision}"] = _from_files(Vision(Siglip()), photos)
+    seconds = median_seconds(tasks, rounds)
+    return {
+        f"{name}_gain_of_bfloat16": seconds[f"{name} float32"] / seconds[f"{name} bfloat16"]
+        for name in ("siglip", "open")
     }
 
 
