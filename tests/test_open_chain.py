@@ -65,15 +65,6 @@ def test_the_signature_and_the_command_name_the_stored_example_alike(folder, mon
     assert (given.label, given.source) == ("wug", "detections")
 
 
-def test_it_trains_on_at_another_size_with_that_sizes_own_usual_photo(folder, monkeypatch):
-    monkeypatch.setenv("DNOC_SIGLIP", str(folder / "siglip"))
-    again = "Training.new_encoder = False", "Training.warm_start = 'run'", "Siglip.input_size = 8"
-    flags = *DEMO, *OPEN, *params(*again), "--data_dir=scenes", "--model_dir=smaller"
-    assert "Reading new names" not in dnoc("train", *flags, cwd=folder).err
-    first, second = (Run.open(str(folder / name)).constants() for name in ("run", "smaller"))
-    assert abs(first["meanings/mean_photo"] - second["meanings/mean_photo"]).max() > 0.01
-
-
 def test_an_open_recipe_needs_an_image_text_encoder(tmp_path):
     flags = *DEMO, *params("Training.recipe = @OpenDnocPlus"), "--data_dir=x", "--model_dir=run"
     assert "Vision.encoder = @Siglip()" in refusal("train", *flags, cwd=tmp_path)

@@ -87,7 +87,6 @@ def _start_or_resume(
         vocabulary = _opened(vocabulary) if is_open else vocabulary
         model = settings.recipe(vocabulary, records.widths)
         if earlier:
-            earlier = earlier.for_size_of(records)
             earlier.check(records, model)
         if encoder:
             identity = encoder.identity()
@@ -169,7 +168,7 @@ def _fit(
     keras.utils.set_random_seed(settings.seed + 1)  # With 0, tf.data cannot take a tensor as seed.
     model, resumed = run.new_model(settings), tf.train.latest_checkpoint(run.path("checkpoints"))
     if not resumed and (earlier := WarmStart.of(settings)):
-        earlier.for_size_of(records).give_to(model)
+        earlier.give_to(model)
     data = TrainingData(records, model, settings.batch_size, settings.seed)
     per_epoch = data.steps_per_epoch
     with strategy.scope():

@@ -18,7 +18,6 @@ from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
 from dnoc_tf.text.vocabulary import UNK_ID, Vocabulary
 from dnoc_tf.training.experiment import Training
 from dnoc_tf.training.run import Run
-from dnoc_tf.vision.interfaces import READ_AT
 
 _WORD_AXES = {"words/embeddings": 0, "output/kernel": 1, "output/bias": 0, "sequence_model/bias": 0}
 _WORD_AXES |= {"meanings/when_true": 0}
@@ -69,14 +68,6 @@ class WarmStart:
         return cls(
             name, vocabulary, weights, migrations.VERSIONS["run"], info.vision, info.held_out
         )
-
-    def for_size_of(self, records: Records) -> "WarmStart":
-        """If the same encoder now reads photos at another size, without its photos' statistics."""
-        then, now = self.vision["encoder"] or {}, records.vision["encoder"] or {}
-        if then == now or then | {READ_AT: None} != now | {READ_AT: None}:
-            return self
-        kept = {name: array for name, array in self.weights.items() if "meanings/" not in name}
-        return dataclasses.replace(self, weights=kept, vision=self.vision | {"encoder": now})
 
     def check(self, records: Records, model: CaptionModel) -> None:
         """Refuses what would mean something else to these weights, even at the same width."""

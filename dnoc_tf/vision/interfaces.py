@@ -19,8 +19,6 @@ from dnoc_tf.formats.detections import Detections
 from dnoc_tf.vision.pooling import pool_boxes
 
 _Model = TypeVar("_Model", bound="FrozenModel")
-READ_AT = "read_at"
-"""In an identity, a size that leaves the vectors' meaning as it is, so that training may go on."""
 
 
 class Encoding(NamedTuple):

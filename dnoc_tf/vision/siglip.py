@@ -1,6 +1,5 @@
 """The pretrained SigLIP: an image encoder whose vectors can be compared with those of texts."""
 
-import functools
 import os
 import string
 from collections.abc import Callable, Sequence
@@ -14,7 +13,7 @@ import tensorflow as tf
 from dnoc_tf.common import runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.vision import hub
-from dnoc_tf.vision.interfaces import READ_AT, Encoding, ImageTextEncoder
+from dnoc_tf.vision.interfaces import Encoding, ImageTextEncoder
 from dnoc_tf.vision.pooling import coverage
 from dnoc_tf.vision.siglip_network import ImageTower, TextTower
 
@@ -37,23 +36,19 @@ class Siglip(ImageTextEncoder):
     Args:
       source: A model on huggingface.co, or a folder with its `model.safetensors`, `config.json` and
         `spiece.model`. By default `$DNOC_SIGLIP`, or else `google/siglip-base-patch16-224`.
-      input_size: Pixels on each side, in place of the model's own. 160 takes half the time of 224,
-        and its vectors have a cosine of about 0.9 with those. Smaller sizes give useless ones.
     """
 
-    def __init__(self, source: str | None = None, input_size: int | None = None) -> None:
+    def __init__(self, source: str | None = None) -> None:
         super().__init__()
         self.source = source
-        self.input_size = input_size
         found = source or os.environ.get("DNOC_SIGLIP") or HUB_MODEL
         self.files = hub.HubModel(found, "DNOC_SIGLIP")
 
     def get_config(self) -> dict[str, Any]:
-        return {"source": hub.portable(self.source), "input_size": self.input_size}
+        return {"source": hub.portable(self.source)}
 
     def identity(self) -> dict[str, Any]:
-        size = {READ_AT: self.input_size} if self.input_size else {}
-        return {"name": "SigLIP", "weights": self.files.digest(), **size}
+        return {"name": "SigLIP", "weights": self.files.digest()}
 
     def _tower(self, kind: Callable[..., Any], name: str) -> Any:
         config = _DEFAULTS | self.files.config({"model_type": ["siglip"]}).get(f"{name}_config", {})
@@ -64,7 +59,7 @@ class Siglip(ImageTextEncoder):
         return kind(weights, heads, epsilon, precision=runtime.precision())
 
     def load(self) -> None:
-        self.network = self._tower(functools.partial(ImageTower, size=self.input_size), "vision")
+        self.network = self._tower(ImageTower, "vision")
         self.map_shape = tuple(self.network.tree["positions"].shape)
 
     def resize(self, image: tf.Tensor) -> tf.Tensor:

@@ -82,27 +82,16 @@ class _Tower(Pretrained):
 
 
 class ImageTower(_Tower):
-    """Square pixels from -1 to 1, [B, S, S, 3], to unit vectors [B, W].
-
-    Args:
-      size: S, if not that of training. Each patch then takes the nearest trained position.
-    """
+    """Square pixels from -1 to 1, [B, S, S, 3], to unit vectors [B, W]."""
 
     def __init__(
-        self,
-        weights: Published,
-        heads: int,
-        epsilon: float,
-        size: int | None = None,
-        precision: str = "float32",
+        self, weights: Published, heads: int, epsilon: float, precision: str = "float32"
     ) -> None:
         head, last = "vision_model.head", "vision_model.post_layernorm"
         patches = weights["vision_model.embeddings.patch_embedding.weight"]
         width, _, self.patch, _ = patches.shape
         positions = weights["vision_model.embeddings.position_embedding.weight"]
         side = round(len(positions) ** 0.5)
-        wanted = max(1, size // self.patch) if size else side
-        nearest = ((np.arange(wanted) + 0.5) * side / wanted).astype(int)
         query, key, value = (
             {"kernel": kernel.T, "bias": bias}
             for kernel, bias in zip(
@@ -119,7 +108,7 @@ class ImageTower(_Tower):
                 "kernel": patches.transpose(2, 3, 1, 0).reshape(-1, width),
                 "bias": weights["vision_model.embeddings.patch_embedding.bias"],
             },
-            "positions": positions.reshape(side, side, width)[nearest][:, nearest],
+            "positions": positions.reshape(side, side, width),
             "blocks": _blocks(weights, "vision_model", heads, precision),
             "probe": keys.reshape(width, heads, -1).sum(-1),
             "value": _after_norm(weights, last, value),

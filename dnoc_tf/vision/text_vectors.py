@@ -16,7 +16,7 @@ import numpy as np
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import progress_bar, warn
-from dnoc_tf.vision.interfaces import READ_AT, ImageTextEncoder
+from dnoc_tf.vision.interfaces import ImageTextEncoder
 
 SHIPPED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "bundled", "text_vectors.npz")
 _AT_ONCE, _IN_A_FILE = 16, 256
@@ -45,8 +45,6 @@ def text_vectors(
     texts: Sequence[str], identity: object, encoder: Callable[[], ImageTextEncoder]
 ) -> np.ndarray:
     """[N, F] int8. The `encoder`, which has this `identity`, is made only if a text is new."""
-    if isinstance(identity, dict):
-        identity = {name: value for name, value in identity.items() if name != READ_AT}
     known, folder = _read(SHIPPED, identity), files.cache_dir("texts", files.fingerprint(identity))
     if not known.keys() >= set(texts):
         for name in files.list_dir(folder):

@@ -52,16 +52,6 @@ def test_from_a_folder_a_box_around_the_photo_has_the_photos_vector(tmp_path):
     assert whole > 0.9999 > corner
 
 
-def test_a_smaller_size_keeps_the_nearest_trained_positions(tmp_path):
-    folder = str(tiny_siglip.write(tmp_path / "tiny"))
-    whole, half = Siglip(folder), Siglip(folder, input_size=8)
-    whole.load(), half.load()
-    assert half.encode(next(pictures())).feature_map.shape == (2, 2, 16)
-    positions = whole.network.tree["positions"][1::2, 1::2]
-    np.testing.assert_array_equal(half.network.tree["positions"], positions)
-    assert whole.identity() != half.identity()
-
-
 def test_bfloat16_changes_both_towers_only_by_rounding(tmp_path, monkeypatch):
     def vectors():
         encoder = Siglip(str(tmp_path / "tiny"))
