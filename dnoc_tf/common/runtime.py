@@ -72,7 +72,7 @@ def import_tensorflow() -> None:
 
 
 def precision() -> str:
-    """That of SigLIP's products. It suits a processor, so no run or preset stores it."""
+    """That of SigLIP's image tower. It suits a processor, so no run or preset stores it."""
     wanted = os.environ.get("DNOC_PRECISION") or "float32"
     if wanted not in ("float32", "bfloat16"):
         raise DnocError(f"DNOC_PRECISION must be float32 or bfloat16, not {wanted!r}.")

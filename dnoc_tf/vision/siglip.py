@@ -1,5 +1,6 @@
 """The pretrained SigLIP: an image encoder whose vectors can be compared with those of texts."""
 
+import functools
 import os
 import string
 from collections.abc import Callable, Sequence
@@ -55,11 +56,11 @@ class Siglip(ImageTextEncoder):
         if config["hidden_act"] != _DEFAULTS["hidden_act"]:
             raise DnocError(f"dnoc_tf cannot run a SigLIP with hidden_act {config['hidden_act']}.")
         weights = self.files.weights("logit_bias")
-        heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
-        return kind(weights, heads, epsilon, precision=runtime.precision())
+        return kind(weights, config["num_attention_heads"], config["layer_norm_eps"])
 
     def load(self) -> None:
-        self.network = self._tower(ImageTower, "vision")
+        tower = functools.partial(ImageTower, precision=runtime.precision())
+        self.network = self._tower(tower, "vision")
         self.map_shape = tuple(self.network.tree["positions"].shape)
 
     def resize(self, image: tf.Tensor) -> tf.Tensor:

@@ -1,8 +1,8 @@
 """SigLIP's two towers (Zhai et al. 2023) for inference, filled from the published weights.
 
 Tokens of a whole batch are rows of one matrix, [B * N, W], so each layer is one product. A layer
-norm's scale and bias are folded into the product that follows it. A tower's `precision` is that of
-its blocks' products with their weights; all else stays float32.
+norm's scale and bias are folded into the product that follows it. The image tower's `precision` is
+that of its blocks' products with their weights. Texts' vectors are cached, and so always float32.
 """
 
 import numpy as np
@@ -146,14 +146,12 @@ class ImageTower(_Tower):
 class TextTower(_Tower):
     """Token ids, padded to the full length, [B, T], to unit vectors [B, W]."""
 
-    def __init__(
-        self, weights: Published, heads: int, epsilon: float, precision: str = "float32"
-    ) -> None:
+    def __init__(self, weights: Published, heads: int, epsilon: float) -> None:
         head = linear_weights(weights, "text_model.head")
         tree = {
             "words": weights["text_model.embeddings.token_embedding.weight"],
             "positions": weights["text_model.embeddings.position_embedding.weight"],
-            "blocks": _blocks(weights, "text_model", heads, precision),
+            "blocks": _blocks(weights, "text_model", heads, "float32"),
             "head": _after_norm(weights, "text_model.final_layer_norm", head),
         }
         super().__init__(tree, heads, epsilon)

@@ -52,7 +52,7 @@ def test_from_a_folder_a_box_around_the_photo_has_the_photos_vector(tmp_path):
     assert whole > 0.9999 > corner
 
 
-def test_bfloat16_changes_both_towers_only_by_rounding(tmp_path, monkeypatch):
+def test_bfloat16_rounds_the_image_tower_and_leaves_the_text_tower(tmp_path, monkeypatch):
     def vectors():
         encoder = Siglip(str(tmp_path / "tiny"))
         encoder.load()
@@ -65,7 +65,9 @@ def test_bfloat16_changes_both_towers_only_by_rounding(tmp_path, monkeypatch):
     exact = vectors()
     monkeypatch.setenv("DNOC_PRECISION", "bfloat16")
     rounded = vectors()
-    assert (rounded != exact).any(1).all() and cosines(rounded, exact).min() > 0.99
+    assert (rounded != exact).any(1).tolist() == [True, False] and cosines(
+        rounded, exact
+    ).min() > 0.99
     monkeypatch.setenv("DNOC_PRECISION", "half")
     with pytest.raises(DnocError, match="DNOC_PRECISION must be float32 or bfloat16"):
         vectors()
