@@ -71,6 +71,14 @@ def _near_the_middle(boxes: tf.Tensor, view: tf.Tensor) -> tf.Tensor:
     return tf.reduce_all((boxes[:, :2] < middle + reach) & (boxes[:, 2:] > middle - reach), 1)
 
 
+def _crop(pixels: tf.Tensor, box: tf.Tensor) -> tf.Tensor:
+    size = tf.cast(tf.shape(pixels)[1::-1], tf.float32)
+    margin = (box[2:] - box[:2]) * 0.05
+    near = tf.cast(tf.nn.relu(box[:2] - margin) * size, tf.int32)
+    far = tf.cast(tf.math.ceil((box[2:] + margin) * size), tf.int32)
+    return pixels[near[1] : far[1], near[0] : far[0]]
+
+
 def _among(labels: tf.Tensor, wanted: Sequence[str]) -> tf.Tensor:
     return tf.reduce_any(labels[:, None] == tf.constant(list(wanted), tf.string), 1)
 
@@ -112,11 +120,7 @@ class Recognition:
                 continue  # Only a name that the caller asked for may replace the caller's own.
             whole = tf.constant(WHOLE_PHOTO), scene.feature
             found = self._with_thing(recogniser, photo, found, *whole, 0.0)
-            tried = tf.zeros([0, 4])
-            for _ in range(recogniser.closer_looks):
-                box, view = self._closer_look(recogniser, photo, found, tried)
-                found = self._with_thing(recogniser, photo, found, box, view, _PART_HANDICAP)
-                tried = tf.concat([tried, box[None]], 0)
+            found = self._with_parts(recogniser, photo, found, tf.zeros([0, 4]))
         order = tf.argsort(found.scores, direction="DESCENDING", stable=True)
         return scene, Scene(scene.feature, found.map(lambda column: tf.gather(column, order)))
 
@@ -127,10 +131,25 @@ class Recognition:
         is_class = tf.reduce_any(tf.strings.lower(labels)[:, None] == self._classes, 1)
         return is_class & (recogniser.source == "objects" and not photo.trusted)
 
-    def _closer_look(
+    def _with_parts(
+        self, recogniser: Recogniser, photo: _Photo, found: Detections, tried: tf.Tensor
+    ) -> Detections:
+        """The detections with what the promising parts show, once each is encoded on its own."""
+        if tried.shape[0] == recogniser.closer_looks:
+            return found
+        box, promise = self._best_part(recogniser, photo, found, tried)
+
+        def look() -> dict[str, tf.Tensor]:
+            view = self._graphs.tensors(_crop(photo.pixels, box), Detections.of([]))[0].feature
+            more = self._with_thing(recogniser, photo, found, box, view, _PART_HANDICAP)
+            return self._with_parts(recogniser, photo, more, tf.concat([tried, [box]], 0)).columns()
+
+        return Detections(**tf.cond(promise > 0, look, found.columns))
+
+    def _best_part(
         self, recogniser: Recogniser, photo: _Photo, found: Detections, tried: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The most promising part that is still free, with its own vector, or with zeros."""
+        """The box of the most promising part that is still free, and its promise."""
         boxes, named = tf.concat([found.boxes, _WINDOWS], 0), found.sources != ""
         regions = tf.concat([found.encoder_keys, photo.windows], 0)
         promise = recogniser.promise(regions, photo.detected)
@@ -143,18 +162,7 @@ class Recognition:
         # Beside a named thing, a window's vector mostly echoes that thing.
         free &= ~tf.reduce_any(named) | (tf.range(tf.shape(boxes)[0]) < tf.size(named))
         promise = tf.where(free, tf.reduce_max(promise, 1), -1.0)
-        box = boxes[tf.argmax(promise)]
-
-        def look() -> tf.Tensor:
-            size = tf.cast(tf.shape(photo.pixels)[1::-1], tf.float32)
-            margin = (box[2:] - box[:2]) * 0.05
-            near = tf.cast(tf.nn.relu(box[:2] - margin) * size, tf.int32)
-            far = tf.cast(tf.math.ceil((box[2:] + margin) * size), tf.int32)
-            crop = photo.pixels[near[1] : far[1], near[0] : far[0]]
-            return self._graphs.tensors(crop, Detections.of([]))[0].feature
-
-        nothing = tf.zeros(photo.windows.shape[1:])
-        return box, tf.cond(tf.reduce_max(promise) > 0, look, lambda: nothing)
+        return boxes[tf.argmax(promise)], tf.reduce_max(promise)
 
     def _with_thing(
         self,
@@ -172,10 +180,8 @@ class Recognition:
         def written() -> dict[str, tf.Tensor]:
             return self._written(recogniser, photo, found, thing).columns()
 
-        named = (tf.sigmoid(thing.lead) > max(0.5, self._min_score)) & tf.reduce_any(view != 0)
-        named &= ~self._left_to_detector(recogniser, photo, recogniser.labels[thing.number][None])[
-            0
-        ]
+        left = self._left_to_detector(recogniser, photo, recogniser.labels[thing.number][None])[0]
+        named = (tf.sigmoid(thing.lead) > max(0.5, self._min_score)) & ~left
         return Detections(**tf.cond(named, written, found.columns))
 
     def _written(
