@@ -63,7 +63,7 @@ class Vocabulary:
     def extended(self, more: "Vocabulary") -> "Vocabulary":
         """With what `more` adds after its own words and labels, and with `more`'s novel ones."""
 
-        def joined(field: str) -> list[str]:
+        def joined(field: str) -> Any:
             return list(dict.fromkeys([*getattr(self, field), *getattr(more, field)]))
 
         named = {label: self.labels[label] for label in self.known}
