@@ -41,8 +41,8 @@ class Caution:
     novel_length: float = 0.9
     undetected: float = 2.0
     distrust: float = 2.3
-    phrase_evidence: float = 3.5
-    phrase_weight: float = 3.0
+    phrase_evidence: float = 4.0
+    phrase_weight: float = 6.0
     colour_evidence: float = 7.5
 
     def of_words(

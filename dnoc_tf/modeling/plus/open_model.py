@@ -197,6 +197,7 @@ class OpenDnocPlus(DnocPlus):
             photo=self.meanings.centred(inputs.feature),
             looks=self.meanings.centred(its(inputs.looks)),
             meaning=its(encoded.meant),
+            name=naming.label_keys(its(slots.names[..., naming.SINGULAR])),
             token=len(self.vocabulary) + slot + tf.where(count > 1, self.max_slots, 0),
             count=count,
             proper=its(proper),

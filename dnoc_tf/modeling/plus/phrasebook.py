@@ -37,6 +37,7 @@ class Subject(NamedTuple):
 
     Attributes:
       photo: With `looks`, centred.
+      name: As it is said in the singular, in lower case.
       token: Its placeholder, in the singular or the plural as `count` has it.
       with_person: Whether a person was detected.
       needs_person: Whether the sentence must speak of that person.
@@ -45,6 +46,7 @@ class Subject(NamedTuple):
     photo: tf.Tensor
     looks: tf.Tensor
     meaning: tf.Tensor
+    name: tf.Tensor
     token: tf.Tensor
     count: tf.Tensor
     proper: tf.Tensor
@@ -121,6 +123,8 @@ class Phrasebook(keras.layers.Layer):
 
         allowed = kind[:, None] == [self.nouns.index(noun) for noun, _ in self.rows]
         allowed &= np.array([len(phrase) + 3 <= self.steps for phrase in words])
+        head = tf.strings.regex_replace(subject.name, ".* ", "")  # No "a frying pan in a pan".
+        allowed &= safe | (head[:, None] != [phrase[-1] for phrase in words])
         # A name may be that of the only person there.
         alone = subject.proper & ~subject.with_person
         allowed &= ~tf.where(has_person, alone[:, None], subject.needs_person[:, None])

@@ -88,6 +88,7 @@ def test_the_phrase_follows_the_photo_the_kind_of_thing_and_its_count(model):
         "a photo of an otter": ("stage", "", ["otter"]),
         "an oboe on a stage": ("stage", "", ["oboe"]),
         "a wug on a stage": ("stage", "guitar", ["wug"]),
+        "a photo of a sound stage": ("stage", "guitar", ["sound_stage"]),
         "two otters in the snow": ("snow", "", ["otter"] * 2),
         "some otters in the snow": ("snow", "", ["otter"] * 3),
         "a red otter in the snow": ("snow", "red", ["otter"]),
@@ -97,7 +98,7 @@ def test_the_phrase_follows_the_photo_the_kind_of_thing_and_its_count(model):
     }
     found = captions(model, *expected.values())
     assert [caption.text for caption in found] == list(map(str.strip, expected))
-    assert [(m.label, m.count) for m in found[5].mentions] == [("otter", 2)]
+    assert [(m.label, m.count) for m in found[6].mentions] == [("otter", 2)]
 
 
 def test_a_narrow_beam_keeps_the_best_phrase():
