@@ -29,8 +29,8 @@ def main(arguments: list[str]) -> None:
         return list(find_photos(os.path.join(_SUBJECTS.value, subject)))
 
     shown = [
-        ("by default", Captioner(), photos("teapot")[0]),
-        ("--objects", Captioner(objects=["rubber duck", "robot toy"]), photos("duck_toy")[0]),
+        ("by default", Captioner(), photos("teapot")[2]),
+        ("--objects", Captioner(objects=["rubber duck", "robot toy"]), photos("duck_toy")[3]),
         ("--examples", Captioner(examples={"Rex": photos("dog6")[:2]}), photos("dog6")[2]),
     ]
     panels = []
