@@ -49,7 +49,7 @@ def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(
     # It went on from the stored weights, under their names: random ones would not correlate.
     resumed = checkpoint(run.folder)
     assert resumed.keys() == stored.keys()
-    (name,) = (n for n in stored if "/weights/" in n and "words" in n)
+    (name,) = (n for n in stored if "/weights/" in n and "words" in n and "words_in" not in n)
     assert np.corrcoef(stored[name].flat, resumed[name].flat)[0, 1] > 0.5
 
 

@@ -13,7 +13,7 @@ from dnoc_tf.formats.label_files import Labels
 from dnoc_tf.serving import presets
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.serving.wishes import Wishes
-from dnoc_tf.text import nouns
+from dnoc_tf.text import nouns, phrases
 from dnoc_tf.vision import hub
 from tests.commands import dnoc
 
@@ -80,6 +80,12 @@ def test_without_siglip_a_call_that_named_no_model_falls_back(things, monkeypatc
 def test_boxes_alone_need_no_download(monkeypatch):
     monkeypatch.delattr(hub.HubModel, "path")
     assert "a burrito" in Captioner().caption(detections=[Detection("burrito", (0, 0, 1, 1))]).text
+
+
+def test_boxes_alone_tell_no_colour():
+    labels = "yak", "cat", "bus", "bear", "fire hydrant", "teapot"
+    found = Captioner().caption_batch(detections=[[Detection(n, (0, 0, 1, 1))] for n in labels])
+    assert not {word for caption in found for word in caption.text.split()} & set(phrases.COLOURS)
 
 
 def test_a_required_label_comes_back_and_other_things_stay():

@@ -6,11 +6,12 @@ import gin
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.text import names, word_lists
+from dnoc_tf.text import names, phrases, word_lists
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
 
 _PADS, _PADDING = {"with", "its", "and", "that", "picture", "wearing", "middle"}, 2.0
 """Through these a sentence takes in any word that matches: "a tractor with a red front on it"."""
+_GUESSED_COLOUR = 10.0
 _PRESENCE = (0.8, 5.0, 8.0, -2.5)
 """A logistic regression of whether a class that DETR reports is annotated, on COCO: by its score's
 surprise, by the photo's match with its name, and by its box's; then the bias."""
@@ -71,6 +72,10 @@ class Caution:
         length = self.novel_length * tf.where(alone[:, None], each, each / 3)
         strict = self.novel_doubt * lacking + padding + length
         return costs + tf.where(novel[:, None], strict, self.doubt * tf.nn.relu(-evidence))
+
+    def of_guesses(self, vocabulary: Vocabulary) -> np.ndarray:
+        """[N_t], besides, for an image without a photo: boxes tell no colour."""
+        return _GUESSED_COLOUR * np.isin(vocabulary.words, [*phrases.COLOURS, "grey"]).astype("f")
 
     def of_slots(self, scores: tf.Tensor, in_photo: tf.Tensor, in_box: tf.Tensor) -> tf.Tensor:
         """[B, S], from the detector's scores and each name's cosine with the photo and its box."""

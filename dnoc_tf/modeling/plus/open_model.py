@@ -173,6 +173,7 @@ class OpenDnocPlus(DnocPlus):
         novel = tf.reduce_any(seen & foreign, 1)
         alone = tf.math.count_nonzero(inputs.classes != EMPTY, 1) == 1
         of_words = self.caution.of_words(self.vocabulary, encoded.evidence, novel, alone)
+        of_words += tf.where(seen, 0.0, self.caution.of_guesses(self.vocabulary))
         return of_words, tf.where(seen & ~foreign, distrust, 0.0)
 
     def candidates(self, encoded: Encoded, inputs: Inputs, slots: Detections) -> Candidates | None:
