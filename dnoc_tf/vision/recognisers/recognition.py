@@ -72,7 +72,7 @@ def _near_the_middle(boxes: tf.Tensor, view: tf.Tensor) -> tf.Tensor:
 
 
 def _crop(pixels: tf.Tensor, box: tf.Tensor) -> tf.Tensor:
-    size = tf.cast(tf.shape(pixels)[1::-1], tf.float32)
+    size = tf.cast(tf.gather(tf.shape(pixels), [1, 0]), tf.float32)
     margin = (box[2:] - box[:2]) * 0.05
     near = tf.cast(tf.nn.relu(box[:2] - margin) * size, tf.int32)
     far = tf.cast(tf.math.ceil((box[2:] + margin) * size), tf.int32)
