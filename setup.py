@@ -21,7 +21,7 @@ setup(
     package_dir={"dnoc_tf.gin": "gin"},
     package_data={
         "dnoc_tf": ["py.typed", "bundled/*.*", "bundled/*/*", "bundled/*/*/*"],
-        "dnoc_tf.evaluation": ["report.html"],
+        "dnoc_tf.outputs": ["report.*"],
         "dnoc_tf.gin": ["*.gin"],
     },
     include_package_data=False,

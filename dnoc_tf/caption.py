@@ -17,8 +17,8 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import say, silence
 
 if TYPE_CHECKING:
-    from dnoc_tf.evaluation.output_file import OutputFile
     from dnoc_tf.formats.sample import Sample
+    from dnoc_tf.outputs.journal import OutputFile
 
 _MODEL = flags.DEFINE_string("model", None, "A preset or an export. By default open.")
 _OBJECTS, _EXAMPLES = cli.things_flags()
@@ -44,11 +44,11 @@ _PICTURES = flags.DEFINE_string(
 
 
 def main(paths: list[str]) -> int:
-    from dnoc_tf.evaluation import report, results
-    from dnoc_tf.evaluation.output_file import OutputFile, state_of
     from dnoc_tf.formats.detection_formats.reading import files_read
     from dnoc_tf.formats.inputs import find_samples
     from dnoc_tf.formats.label_files import read_labels
+    from dnoc_tf.outputs import pictures, report, tables
+    from dnoc_tf.outputs.journal import OutputFile, state_of
     from dnoc_tf.serving import presets
     from dnoc_tf.serving.export_info import ExportInfo
 
@@ -73,7 +73,7 @@ def main(paths: list[str]) -> int:
     cli.check_outputs([_OUTPUT.value, _REPORT.value], [*inputs, *(s.path for s in samples)])
     if _PICTURES.value:
         cli.check_writable(_PICTURES.value)
-    results.check_suffix(_OUTPUT.value)
+    tables.check_suffix(_OUTPUT.value)
 
     settings = [__version__, info.origin, state_of(labels), state_of(detector)]
     settings += [_MENTION.value, _MIN_SCORE.value, _SENTENCE.value]
@@ -83,7 +83,7 @@ def main(paths: list[str]) -> int:
         if _REPORT.value:
             report.write_gallery(_REPORT.value, output.captioned, info.is_novel)
         if _PICTURES.value:
-            results.write_pictures(_PICTURES.value, output.captioned)
+            pictures.write_pictures(_PICTURES.value, output.captioned)
     return status
 
 

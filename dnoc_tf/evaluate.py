@@ -14,7 +14,7 @@ from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
 
 if TYPE_CHECKING:
-    from dnoc_tf.evaluation.results import Captioned
+    from dnoc_tf.formats.sample import Captioned
 
 _MODEL_DIR = flags.DEFINE_string("model_dir", None, "The run folder.")
 _SPLIT = flags.DEFINE_string("split", "val", "The split of the run's records.")
@@ -51,8 +51,8 @@ def _from_run() -> tuple["Captioned", list[str], str]:
 
 def _from_files() -> tuple["Captioned", list[str], str]:
     from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS
-    from dnoc_tf.evaluation.results import join_predictions
     from dnoc_tf.formats.caption_files import read_captions
+    from dnoc_tf.formats.predictions import join_predictions
 
     references = [sample for sample, _ in read_captions(_REFERENCES.value)]
     return join_predictions(_PREDICTIONS.value, references), list(BENCHMARK_OBJECTS), ""
@@ -66,11 +66,12 @@ def main(arguments: list[str]) -> None:
     inputs = [_PREDICTIONS.value, _REFERENCES.value, _INSTANCES.value]
     cli.check_outputs([_JSON.value, _REPORT.value, _OUTPUT.value], inputs)
     from dnoc_tf.datasets.held_out import HeldOut
-    from dnoc_tf.evaluation import faults, report, results
+    from dnoc_tf.evaluation import faults
     from dnoc_tf.evaluation.scores import Scorer, format_scores
     from dnoc_tf.formats.detection_files import DetectionFile
+    from dnoc_tf.outputs import report, tables
 
-    results.check_suffix(_OUTPUT.value)
+    tables.check_suffix(_OUTPUT.value)
     annotated = DetectionFile(_INSTANCES.value) if _INSTANCES.value else None
     captioned, objects, notice = _from_files() if from_files else _from_run()
     if _OBJECTS.value is not None:
@@ -92,7 +93,7 @@ def main(arguments: list[str]) -> None:
     if _JSON.value:
         files.write_json(_JSON.value, scores)
     if _OUTPUT.value:
-        results.write_results(_OUTPUT.value, captioned)
+        tables.write_results(_OUTPUT.value, captioned)
     if _REPORT.value:
         report.write_report(_REPORT.value, captioned, scorer.outcomes(), scores)
 

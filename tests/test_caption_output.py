@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from dnoc_tf import Caption, DnocError
-from dnoc_tf.evaluation.output_file import OutputFile
 from dnoc_tf.formats.sample import Sample
+from dnoc_tf.outputs.journal import OutputFile
 from tests.commands import Running, dnoc, refusal
 from tests.formats.saving import table
 

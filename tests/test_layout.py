@@ -8,7 +8,9 @@ import pytest
 
 from tests.commands import ROOT
 
-FOLDERS = "common text formats datasets vision records modeling evaluation serving training".split()
+FOLDERS = """
+common text formats datasets vision records modeling evaluation outputs serving training
+""".split()
 
 
 @pytest.mark.parametrize("folder", FOLDERS)

@@ -13,9 +13,9 @@ from absl import flags
 
 from dnoc_tf import Captioner
 from dnoc_tf.common import cli, files
-from dnoc_tf.evaluation import drawing
 from dnoc_tf.formats.photos import find_photos
 from dnoc_tf.formats.sample import Sample
+from dnoc_tf.outputs import drawing
 
 _SUBJECTS = flags.DEFINE_string("subjects", None, "DreamBooth's folder.", required=True)
 _OUTPUT = flags.DEFINE_string("output", None, "The JPEG to write.", required=True)

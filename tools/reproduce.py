@@ -97,8 +97,8 @@ class Evaluations:
 
 def write_gallery(path: str, dnoc: list[dict[str, Any]], lrcn: list[dict[str, Any]]) -> None:
     """Figure 4: for each novel object, the first photo whose references name it."""
-    from dnoc_tf.evaluation import drawing
     from dnoc_tf.formats.sample import Sample
+    from dnoc_tf.outputs import drawing
     from dnoc_tf.text.caption import Caption, Mention
 
     panels = []

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from dnoc_tf.common.progress import progress_bar
-from dnoc_tf.evaluation.results import Captioned
-from dnoc_tf.formats.sample import Sample
+from dnoc_tf.formats.sample import Captioned, Sample
 from dnoc_tf.modeling.caption_model import CaptionModel
 from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records

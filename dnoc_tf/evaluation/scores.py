@@ -14,7 +14,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from dnoc_tf.common.progress import warn
 from dnoc_tf.evaluation import faults, java
 from dnoc_tf.evaluation.f1 import PROTOCOLS, Outcomes
-from dnoc_tf.evaluation.results import Captioned
+from dnoc_tf.formats.sample import Captioned
 from dnoc_tf.text import tokens
 
 CAPTION_METRICS = ("METEOR", "CIDEr", "BLEU-4", "ROUGE-L")

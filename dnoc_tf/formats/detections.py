@@ -66,6 +66,9 @@ class Detections:
       mention: [D], true where the caller requires the sentence to name the object.
       counts: [D], how many objects a row stands for, once a model has put it in its memory.
       sources: [D], each row's `Mention.source`.
+      binding: [D], true where the name is the caller's, and so is said as typed or not at all.
+        Other names are hints, which a writer may better or drop.
+      name_vectors: [D, F], the unit text vector of a recognised name, or zeros.
     """
 
     labels: Any
@@ -77,6 +80,8 @@ class Detections:
     mention: Any = None
     counts: Any = None
     sources: Any = None
+    binding: Any = None
+    name_vectors: Any = None
 
     @classmethod
     def from_arrays(

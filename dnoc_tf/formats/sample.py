@@ -1,8 +1,10 @@
 """One image, before any model has seen it."""
 
 import dataclasses
+from collections.abc import Sequence
 
 from dnoc_tf.formats.detections import Detections
+from dnoc_tf.text.caption import Caption
 
 ImageId = int | str
 
@@ -27,3 +29,7 @@ class Sample:
     detections: Detections | None = None
     fault: str = ""
     domain: str = ""
+
+
+Captioned = Sequence[tuple[Sample, Caption]]
+"""Images, each with the caption that was written for it."""

@@ -11,6 +11,7 @@ import tensorflow as tf
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.modeling.caption_model import CaptionModel, fit, index_in
+from dnoc_tf.serving.decoding import decode_image
 from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
 from dnoc_tf.serving.things import Things
 from dnoc_tf.vision.scene import Scene, Widths
@@ -26,25 +27,6 @@ def describe_specs(widths: Widths) -> dict[str, tf.TensorSpec]:
         "names": tf.TensorSpec([None, None, 4], tf.string, "names"),
         "mention": tf.TensorSpec([None, None], tf.bool, "mention"),
     }
-
-
-def decode_image(encoded: tf.Tensor) -> tf.Tensor:
-    """A JPEG, PNG, WebP, GIF or BMP file as uint8 RGB. EXIF rotation is not applied."""
-    image = tf.cond(
-        tf.io.is_jpeg(encoded),
-        # The default method is faster, but its pixels are not the ones that training saw.
-        lambda: tf.io.decode_jpeg(encoded, channels=3, dct_method="INTEGER_ACCURATE"),
-        lambda: _decode_other(encoded),
-    )
-    return tf.ensure_shape(image, [None, None, 3])
-
-
-def _decode_other(encoded: tf.Tensor) -> tf.Tensor:
-    image = tf.io.decode_image(encoded, channels=0, expand_animations=False)
-    channels = tf.shape(image)[2]
-    colour = tf.cast(tf.gather(image, tf.where(channels < 3, 0, [0, 1, 2]), axis=2), tf.float32)
-    opacity = tf.where(channels % 2 == 0, tf.cast(image[..., -1:], tf.float32) / 255, 1.0)
-    return tf.cast(tf.round(colour * opacity + 255 * (1 - opacity)), tf.uint8)  # Over white.
 
 
 def _signature(function: Callable[..., Outputs], specs: Mapping[str, tf.TensorSpec]) -> Any:

@@ -10,9 +10,10 @@ import orbit
 import tensorflow as tf
 
 from dnoc_tf.common.progress import say, warn
-from dnoc_tf.evaluation import drawing, predictions
+from dnoc_tf.evaluation import predictions
 from dnoc_tf.evaluation.scores import ONE_IMAGE, Scorer
 from dnoc_tf.modeling.caption_model import CaptionModel
+from dnoc_tf.outputs import drawing
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.training.experiment import Training
 from dnoc_tf.training.optimizer import Optimizer

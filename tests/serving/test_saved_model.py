@@ -12,7 +12,7 @@ from PIL import Image
 from dnoc_tf import Captioner
 from dnoc_tf.evaluation.predictions import predict
 from dnoc_tf.formats.photos import read_photo
-from dnoc_tf.serving.saved_model import decode_image
+from dnoc_tf.serving.decoding import decode_image
 from dnoc_tf.training.run import Run
 from tests.commands import dnoc
 from tests.formats.test_photos import KINDS

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from dnoc_tf import Caption, Mention
-from dnoc_tf.evaluation import report
 from dnoc_tf.evaluation.f1 import Outcomes
 from dnoc_tf.formats.sample import Sample
+from dnoc_tf.outputs import report
 
 MARKUP = '<img src=x onerror="document.title=1"></script>&amp;$cards'
 _FLAGS = """--disable-gpu --disable-quic --no-first-run --disable-background-networking

@@ -15,11 +15,10 @@ import regex
 
 from dnoc_tf.common import files
 from dnoc_tf.datasets.held_out import HeldOut, forms_of
-from dnoc_tf.evaluation import drawing
 from dnoc_tf.evaluation.f1 import Outcomes
-from dnoc_tf.evaluation.results import Captioned
 from dnoc_tf.evaluation.scores import CAPTION_METRICS
-from dnoc_tf.formats.sample import Sample
+from dnoc_tf.formats.sample import Captioned, Sample
+from dnoc_tf.outputs import drawing
 from dnoc_tf.text.caption import Caption
 
 MAX_CARDS = 300
@@ -58,7 +57,7 @@ def _choose(tags: Sequence[Tags], limit: int) -> list[int]:
 
 
 def _write(path: str, marked: Sequence[str], **fields: Any) -> None:
-    loader = jinja2.PackageLoader("dnoc_tf", "evaluation")
+    loader = jinja2.PackageLoader("dnoc_tf", "outputs")
     pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     page = pages.get_template("report.html")
     files.write_text(path, page.render(fields, colours=drawing.COLOURS, split=_split_at(marked)))

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from dnoc_tf.common import files, locks
-from dnoc_tf.evaluation import results
 from dnoc_tf.formats import text_files
 from dnoc_tf.formats.sample import Sample
+from dnoc_tf.outputs import tables
 from dnoc_tf.text.caption import Caption, Mention
 
 Row = tuple[Caption, bool]
@@ -38,7 +38,7 @@ class OutputFile:
         self._journal = journal
         self._kept: dict[str, Row] = {}
         local = path and not files.is_remote(path)
-        self._line = results.LINES.get(text_files.extension(path or "")) if local else None
+        self._line = tables.LINES.get(text_files.extension(path or "")) if local else None
         self._growing = False
         if journal:
             journal.seek(0)
@@ -59,7 +59,7 @@ class OutputFile:
             output = cls(path, settings, journal)
             try:
                 yield output
-                results.write_results(path, output.captioned)
+                tables.write_results(path, output.captioned)
                 files.remove(progress)
             finally:
                 if not output._kept:
@@ -92,7 +92,7 @@ class OutputFile:
             with open(self._path, "a", encoding="utf-8", errors="replace", newline="") as file:
                 file.write(self._line(sample, row[0]))
         elif self._line:
-            results.write_results(self._path, self.captioned)
+            tables.write_results(self._path, self.captioned)
             self._growing = True
 
 

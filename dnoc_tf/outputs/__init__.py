@@ -1,0 +1,1 @@
+"""Where captions go: tables, the journal of a run, pictures and the report."""
