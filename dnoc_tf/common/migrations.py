@@ -9,7 +9,7 @@ from typing import Any
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 
-VERSIONS = {"records": 2, "run": 2, "export": 2}
+VERSIONS = {"records": 3, "run": 3, "export": 3}
 
 
 def write(path: str, kind: str, fields: dict[str, Any]) -> None:

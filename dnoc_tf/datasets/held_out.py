@@ -56,4 +56,4 @@ class HeldOut:
 
     def keep(self, samples: Sequence[Sample]) -> list[Sample]:
         """Drops each image, with all its captions, if any of them names a novel object."""
-        return [sample for sample in samples if not any(map(self.named_in, sample.captions))]
+        return [s for s in samples if not any(map(self.named_in, (*s.captions, *s.descriptions)))]

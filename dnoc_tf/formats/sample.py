@@ -19,6 +19,7 @@ class Sample:
       detections: Those that came from a file and not from a detector.
       fault: Why that file has none for it: the program that wrote it failed on this image.
       domain: In nocaps, how far its objects are from COCO's, such as "out-domain".
+      descriptions: Longer captions of several sentences, which teach `--detail`.
     """
 
     image_id: ImageId
@@ -29,6 +30,7 @@ class Sample:
     detections: Detections | None = None
     fault: str = ""
     domain: str = ""
+    descriptions: tuple[str, ...] = ()
 
 
 Captioned = Sequence[tuple[Sample, Caption]]

@@ -54,7 +54,7 @@ def _strings(row: Any) -> list[str]:
 def _samples(header: Sequence[Any], photo_dir: str | None) -> list[Sample]:
     """The samples in a `Header` of NumPy arrays."""
     result = []
-    for image_id, encoded_name, size, captions in zip(*header, strict=True):
+    for image_id, encoded_name, size, captions, _ in zip(*header, strict=True):
         name = encoded_name.decode()
         path = None if photo_dir is None else photo_dir + name
         key = coco.image_id(image_id.decode())

@@ -10,8 +10,8 @@ from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.vision.scene import Scene, Widths
 
-EXAMPLE_VERSION = 1
-"""The last version of the records' format in which an example changed."""
+_FIRST_VERSION, _WITH_GRID_OR_DESCRIPTIONS = 1, 3
+"""An example states the earliest version of the records' format that has all its fields."""
 
 
 class Header(NamedTuple):
@@ -21,6 +21,10 @@ class Header(NamedTuple):
     file_name: tf.Tensor  # [B] strings
     size: tf.Tensor  # [B, 2] width and height
     captions: tf.Tensor  # [B, C] strings, padded with ""
+    descriptions: tf.Tensor  # Likewise.
+
+
+_HEADER = "id", "file_name", "size", "captions", "descriptions"
 
 
 def serialize(sample: Sample, size: tuple[int, int], scene: Scene) -> bytes:
@@ -36,9 +40,15 @@ def serialize(sample: Sample, size: tuple[int, int], scene: Scene) -> bytes:
         "object/detector_key": [_halves(key) for key in found.detector_keys],
         "object/encoder_key": [_halves(key) for key in found.encoder_keys],
     }
-    for name, values in strings.items():
+    later: dict[str, Sequence[bytes]] = {
+        "image/descriptions": [text.encode(errors="replace") for text in sample.descriptions],
+        "image/grid": [] if scene.grid is None else [_halves(token) for token in scene.grid],
+    }
+    later = {name: values for name, values in later.items() if values}
+    for name, values in (strings | later).items():
         fields[name].bytes_list.value.extend(values)
-    fields["format_version"].int64_list.value.append(EXAMPLE_VERSION)
+    version = _WITH_GRID_OR_DESCRIPTIONS if later else _FIRST_VERSION
+    fields["format_version"].int64_list.value.append(version)
     fields["image/size"].int64_list.value.extend(size)
     fields["object/box"].float_list.value.extend(found.boxes.ravel().tolist())
     fields["object/score"].float_list.value.extend(found.scores.tolist())
@@ -69,6 +79,8 @@ def parse(
         "image/file_name": tf.io.FixedLenFeature([], tf.string),
         "image/size": tf.io.FixedLenFeature([2], tf.int64),
         "image/captions": _padded(tf.string),
+        "image/descriptions": _padded(tf.string),
+        "image/grid": _padded(tf.string),
         "image/feature": tf.io.FixedLenFeature([], tf.string),
         "object/label": _padded(tf.string),
         "object/box": _padded(tf.float32, 4),
@@ -88,7 +100,8 @@ def parse(
         pairs = tf.reshape(raw, [*tf.unstack(tf.shape(like)), width, 2])
         return tf.cast(tf.bitcast(pairs, tf.float16), tf.float32)
 
-    header = Header(*(fields[f"image/{name}"] for name in ("id", "file_name", "size", "captions")))
+    header = Header(*(fields[f"image/{name}"] for name in _HEADER))
     decoded = (vectors(name, width, labels) for name, width in keys.items())
     found = Detections(labels, fields["object/box"], fields["object/score"], *decoded)
-    return header, Scene(vectors("image/feature", widths.feature, header.image_id), found)
+    grid = vectors("image/grid", widths.grid, fields["image/grid"]) if widths.grid else None
+    return header, Scene(vectors("image/feature", widths.feature, header.image_id), found, grid)

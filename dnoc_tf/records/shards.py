@@ -22,19 +22,24 @@ class Shard:
     """A run of samples and the file that they go to.
 
     A receipt beside the file, written after it, says that it is whole and what it was made from.
+
+    Attributes:
+      grid_only: Whether only the grid encoder sees its photos.
     """
 
     path: str
     samples: tuple[Sample, ...]
+    grid_only: bool = False
 
     @property
     def receipt_path(self) -> str:
         return self.path.removesuffix(".tfrecord") + ".json"
 
     def _annotations(self) -> str:
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(b"grid only" * self.grid_only)
         for s in self.samples:
             digest.update(ascii((s.image_id, s.file_name, s.captions, s.size)).encode())
+            digest.update("".join(map(ascii, s.descriptions)).encode())
             if (found := s.detections) is not None:
                 digest.update(ascii(tuple(found.labels)).encode())
                 digest.update(found.boxes.tobytes() + found.scores.tobytes())
@@ -66,8 +71,9 @@ class Shard:
             files.write_json(self.receipt_path, {**receipt, "photo_times": times})
         return receipt
 
-    def extract(self, see: VisionGraphs, advance: Callable[[], object] = lambda: None) -> None:
+    def extract(self, graphs: VisionGraphs, advance: Callable[[], object] = lambda: None) -> None:
         """Writes the shard and its receipt. Unreadable photos are named and left out."""
+        see = graphs.grid_only if self.grid_only else graphs
 
         def record(sample: Sample) -> bytes:
             if sample.path is None:

@@ -42,6 +42,8 @@ class Source:
         captions from boxes alone. If not, they are passed over.
       caption_nouns: With that, the share of training images that also get a noun of their captions
         as an object.
+      grid_only: With that, whether only the grid encoder sees the training photos. The fluent
+        writer reads nothing else, and extraction is a quarter faster.
     """
 
     dataset: Dataset = gin.REQUIRED
@@ -51,10 +53,13 @@ class Source:
     annotated_train: bool = False
     keep_photoless: bool = True
     caption_nouns: float = 0.0
+    grid_only: bool = False
 
     def __post_init__(self) -> None:
         if self.shard_size < 1:
             raise DnocError(f"Source.shard_size must be at least 1, not {self.shard_size}.")
+        if self.grid_only and not (self.annotated_train and self.vision.grid_encoder):
+            raise DnocError("Source.grid_only needs Source.annotated_train and a grid encoder.")
 
     def description(self) -> dict[str, Any]:
         notices = [self.dataset.notice or (_GIVEN_BOXES if self.vision.detector is None else "")]
@@ -107,6 +112,7 @@ class Source:
                 Shard(
                     os.path.join(records_dir, f"{split}-{start // size:05d}.tfrecord"),
                     tuple(samples[start : start + size]),
+                    self.grid_only and split == "train",
                 )
                 for start in range(0, len(samples), size)
             ]

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import safetensors
 
@@ -16,6 +17,7 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import say
 
 REVISIONS = {
+    "HuggingFaceTB/SmolVLM-256M-Instruct": "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
@@ -123,7 +125,8 @@ class _Arrays(Mapping[str, np.ndarray]):
         if name not in self.names:
             raise KeyError(name)
         with safetensors.safe_open(self.path, "numpy") as file:
-            return np.asarray(file.get_tensor(name))
+            array = np.asarray(file.get_tensor(name))
+        return array.astype(np.float32) if array.dtype == ml_dtypes.bfloat16 else array
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)

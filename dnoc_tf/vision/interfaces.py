@@ -106,6 +106,14 @@ class ImageTextEncoder(ImageEncoder):
         """Reads the weights for texts, which no export holds. The function gives [N, F]."""
 
 
+class GridEncoder(FrozenModel):
+    """Turns an image into tokens for a pretrained language model."""
+
+    @abc.abstractmethod
+    def grid(self, image: tf.Tensor) -> tf.Tensor:
+        """[N, G]: a token for each cell of a grid over the image. N may vary with its shape."""
+
+
 class Detector(FrozenModel):
     """Finds objects. Set `backbone` if it starts from an encoder's feature map.
 

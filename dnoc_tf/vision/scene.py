@@ -1,4 +1,4 @@
-"""What the vision models make of an image: all that a captioner ever sees of it."""
+"""What the vision models make of an image: all that a writer ever sees of it."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ class Widths(NamedTuple):
     feature: int = 0
     detector_key: int = 0
     encoder_key: int = 0
+    grid: int = 0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -24,18 +25,25 @@ class Scene:
     Attributes:
       feature: [F], the image feature. All zeros stands for "no photo".
       detections: By falling score, with both kinds of key.
+      grid: [N, G], the image tokens of a `GridEncoder`, if there is one. Rows of zeros are padding.
     """
 
     feature: Any
     detections: Detections
+    grid: Any = None
 
     def named(self) -> dict[str, Any]:
         """The scene as graphs and signatures pass it."""
-        return {"feature": self.feature, **self.detections.columns()}
+        grid = {} if self.grid is None else {"grid": self.grid}
+        return {"feature": self.feature, **self.detections.columns(), **grid}
 
     @classmethod
     def of(cls, named: Mapping[str, Any]) -> "Scene":
-        return cls(named["feature"], Detections(**{k: named[k] for k in named if k != "feature"}))
+        columns = {name: named[name] for name in named if name not in ("feature", "grid")}
+        return cls(named["feature"], Detections(**columns), named.get("grid"))
+
+    def with_detections(self, detections: Detections) -> "Scene":
+        return dataclasses.replace(self, detections=detections)
 
     @staticmethod
     def specs(widths: Widths, batch: tuple[None, ...] = (None,)) -> dict[str, tf.TensorSpec]:
@@ -47,6 +55,7 @@ class Scene:
             "detector_keys": [None, widths.detector_key],
             "encoder_keys": [None, widths.encoder_key],
         }
+        shapes |= {"grid": [None, widths.grid]} if widths.grid else {}
         return {
             name: tf.TensorSpec(
                 [*batch, *shape], tf.string if name == "labels" else tf.float32, name
@@ -57,4 +66,4 @@ class Scene:
     @property
     def widths(self) -> Widths:
         vectors = (self.feature, self.detections.detector_keys, self.detections.encoder_keys)
-        return Widths(*(vector.shape[-1] for vector in vectors))
+        return Widths(*(v.shape[-1] for v in (*vectors, self.grid) if v is not None))

@@ -21,7 +21,7 @@ from dnoc_tf.vision.transformer import (
 )
 
 
-def _after_norm(weights: Published, norm: str, layer: Tree) -> Tree:
+def after_norm(weights: Published, norm: str, layer: Tree) -> Tree:
     kernel = layer["kernel"]
     return {
         "kernel": weights[f"{norm}.weight"][:, None] * kernel,
@@ -31,22 +31,36 @@ def _after_norm(weights: Published, norm: str, layer: Tree) -> Tree:
 
 def _mlp_weights(weights: Published, name: str, norm: str) -> Tree:
     return {
-        "widen": _after_norm(weights, norm, linear_weights(weights, f"{name}.fc1")),
+        "widen": after_norm(weights, norm, linear_weights(weights, f"{name}.fc1")),
         "narrow": linear_weights(weights, f"{name}.fc2"),
     }
 
 
-def _blocks(weights: Published, tower: str, heads: int, precision: str) -> Tree:
+def block_weights(weights: Published, tower: str, heads: int, precision: str) -> Tree:
     def block(name: str) -> Tree:
         tree = attention_weights(weights, f"{name}.self_attn", heads)
         for part in ("query", "key", "value"):
-            tree[part] = _after_norm(weights, f"{name}.layer_norm1", tree[part])
+            tree[part] = after_norm(weights, f"{name}.layer_norm1", tree[part])
         return tree | _mlp_weights(weights, f"{name}.mlp", f"{name}.layer_norm2")
 
     return stacked(children(weights, f"{tower}.encoder.layers"), block, precision)
 
 
-class _Tower(Pretrained):
+def patch_weights(weights: Published, tower: str) -> tuple[Tree, int]:
+    """The embeddings of patches and of their positions, and a patch's side in pixels."""
+    patches = weights[f"{tower}.embeddings.patch_embedding.weight"]
+    positions = weights[f"{tower}.embeddings.position_embedding.weight"]
+    (width, _, patch, _), side = patches.shape, round(len(positions) ** 0.5)
+    kernel = patches.transpose(2, 3, 1, 0).reshape(-1, width)
+    return {
+        "patches": {"kernel": kernel, "bias": weights[f"{tower}.embeddings.patch_embedding.bias"]},
+        "positions": positions.reshape(side, side, width),
+    }, patch
+
+
+class Tower(Pretrained):
+    """A stack of SigLIP's transformer blocks."""
+
     def __init__(self, tree: Tree, heads: int, epsilon: float) -> None:
         super().__init__(tree)
         self.heads = heads
@@ -60,13 +74,13 @@ class _Tower(Pretrained):
         wide = tf.nn.gelu(linear(weights["widen"], self._standard(x)), approximate=True)
         return x + tf.cast(linear(weights["narrow"], wide), x.dtype)
 
-    def _by_head(self, rows: tf.Tensor, tokens: int) -> tf.Tensor:
+    def _by_head(self, rows: tf.Tensor, tokens: int | tf.Tensor) -> tf.Tensor:
         shape = [-1, tokens, self.heads, rows.shape[-1] // self.heads]
         return tf.transpose(tf.reshape(tf.cast(rows, tf.float32), shape), [0, 2, 1, 3])
 
-    def _encode(self, tokens: tf.Tensor) -> tf.Tensor:
+    def encode(self, tokens: tf.Tensor) -> tf.Tensor:
         """[B, N, W] through every block."""
-        count, width = tokens.shape[1:]
+        count, width = tokens.shape[1] or tf.shape(tokens)[1], tokens.shape[2]
 
         def block(weights: Tree, x: tf.Tensor) -> tf.Tensor:
             rows = self._standard(x)
@@ -81,17 +95,15 @@ class _Tower(Pretrained):
         return tf.reshape(self._standard(rows), [-1, count, width])
 
 
-class ImageTower(_Tower):
+class ImageTower(Tower):
     """Square pixels from -1 to 1, [B, S, S, 3], to unit vectors [B, W]."""
 
     def __init__(
         self, weights: Published, heads: int, epsilon: float, precision: str = "float32"
     ) -> None:
         head, last = "vision_model.head", "vision_model.post_layernorm"
-        patches = weights["vision_model.embeddings.patch_embedding.weight"]
-        width, _, self.patch, _ = patches.shape
-        positions = weights["vision_model.embeddings.position_embedding.weight"]
-        side = round(len(positions) ** 0.5)
+        embeddings, self.patch = patch_weights(weights, "vision_model")
+        width = embeddings["positions"].shape[-1]
         query, key, value = (
             {"kernel": kernel.T, "bias": bias}
             for kernel, bias in zip(
@@ -102,16 +114,12 @@ class ImageTower(_Tower):
         )
         # The head's one query is a constant, so its logits are a linear map of the tokens.
         probe = weights[f"{head}.probe"].ravel() @ query["kernel"] + query["bias"]
-        keys = _after_norm(weights, last, key)["kernel"] * probe * (width // heads) ** -0.5
+        keys = after_norm(weights, last, key)["kernel"] * probe * (width // heads) ** -0.5
         tree = {
-            "patches": {
-                "kernel": patches.transpose(2, 3, 1, 0).reshape(-1, width),
-                "bias": weights["vision_model.embeddings.patch_embedding.bias"],
-            },
-            "positions": positions.reshape(side, side, width),
-            "blocks": _blocks(weights, "vision_model", heads, precision),
+            **embeddings,
+            "blocks": block_weights(weights, "vision_model", heads, precision),
             "probe": keys.reshape(width, heads, -1).sum(-1),
-            "value": _after_norm(weights, last, value),
+            "value": after_norm(weights, last, value),
             "out": linear_weights(weights, f"{head}.attention.out_proj"),
             **_mlp_weights(weights, f"{head}.mlp", f"{head}.layernorm"),
         }
@@ -123,7 +131,7 @@ class ImageTower(_Tower):
         side, width = positions.shape[1:]
         cells = tf.transpose(tf.reshape(pixels, [-1, patch, side, patch * 3]), [0, 2, 1, 3])
         x = linear(self.tree["patches"], tf.reshape(cells, [-1, patch * patch * 3]))
-        return self._encode(
+        return self.encode(
             tf.reshape(x, [-1, side**2, width]) + tf.reshape(positions, [-1, width])
         )
 
@@ -143,7 +151,7 @@ class ImageTower(_Tower):
         return self.pool(tokens, tf.ones_like(tokens[:, None, :, 0]))[:, 0]
 
 
-class TextTower(_Tower):
+class TextTower(Tower):
     """Token ids, padded to the full length, [B, T], to unit vectors [B, W]."""
 
     def __init__(self, weights: Published, heads: int, epsilon: float) -> None:
@@ -151,11 +159,11 @@ class TextTower(_Tower):
         tree = {
             "words": weights["text_model.embeddings.token_embedding.weight"],
             "positions": weights["text_model.embeddings.position_embedding.weight"],
-            "blocks": _blocks(weights, "text_model", heads, "float32"),
-            "head": _after_norm(weights, "text_model.final_layer_norm", head),
+            "blocks": block_weights(weights, "text_model", heads, "float32"),
+            "head": after_norm(weights, "text_model.final_layer_norm", head),
         }
         super().__init__(tree, heads, epsilon)
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        tokens = self._encode(tf.gather(self.tree["words"], ids) + self.tree["positions"])
+        tokens = self.encode(tf.gather(self.tree["words"], ids) + self.tree["positions"])
         return tf.math.l2_normalize(linear(self.tree["head"], tokens[:, -1]), -1)

@@ -16,6 +16,7 @@ from dnoc_tf.vision.interfaces import (
     Detector,
     Encoding,
     FrozenModel,
+    GridEncoder,
     ImageEncoder,
     ImageTextEncoder,
 )
@@ -57,6 +58,7 @@ class Vision(FrozenModel):
       detector: None if the data set brings its own detections.
       max_detections: How many of an image's best detections are kept.
       min_score: Detections with a lower score are dropped.
+      grid_encoder: Gives the image tokens that the fluent writer reads.
     """
 
     def __init__(
@@ -65,14 +67,17 @@ class Vision(FrozenModel):
         detector: Detector | None = None,
         max_detections: int = 40,
         min_score: float = 0.1,
+        grid_encoder: GridEncoder | None = None,
     ) -> None:
         super().__init__()
-        if detector is not None and encoder is None:
-            raise DnocError("Vision.detector is set, so Vision.encoder must be set too.")
+        for name, model in (("detector", detector), ("grid_encoder", grid_encoder)):
+            if model is not None and encoder is None:
+                raise DnocError(f"Vision.{name} is set, so Vision.encoder must be set too.")
         self.encoder = encoder
         self.detector = detector
         self.max_detections = max_detections
         self.min_score = min_score
+        self.grid_encoder = grid_encoder
         self._loaded = False
 
     def identity(self) -> dict[str, Any]:
@@ -81,6 +86,7 @@ class Vision(FrozenModel):
             "detector": self.detector and self.detector.identity(),
             "max_detections": self.max_detections,
             "min_score": self.min_score,
+            **({"grid_encoder": self.grid_encoder.identity()} if self.grid_encoder else {}),
         }
 
     def load(self) -> None:
@@ -93,7 +99,7 @@ class Vision(FrozenModel):
                 detector.backbone = encoder
             else:
                 detector.backbone.load()
-        for model in (encoder, detector):
+        for model in (encoder, detector, self.grid_encoder):
             if model is not None:
                 model.load()
         self._loaded = True
@@ -126,6 +132,10 @@ class Vision(FrozenModel):
         if isinstance(self.encoder, ImageTextEncoder):
             specs = [tf.TensorSpec(self.encoder.map_shape, tf.float32), _SPECS["boxes"]]
             graphs.pool = tf.function(self.encoder.pool, specs, autograph=False)
+        if (grid_encoder := self.grid_encoder) is not None:
+            graphs.grid = tf.function(
+                lambda image: _as_stored(grid_encoder.grid(image)), [_IMAGE], autograph=False
+            )
         return graphs
 
 
@@ -137,11 +147,13 @@ class VisionGraphs:
       see: Runs both models on one uint8 image, [height, width, 3].
       see_at: Takes also labels, boxes and scores, best first, in the detector's place.
       pool: An image-text encoder's `pool`.
+      grid: A grid encoder's `grid`.
     """
 
     see: Any = None
     see_at: Any = None
     pool: Any = None
+    grid: Any = None
 
     def tensors(self, image: tf.Tensor, given: Detections | None) -> tuple[Scene, tf.Tensor | None]:
         """A photo's scene as tensors, and the feature map if there is a `pool` for it."""
@@ -157,13 +169,23 @@ class VisionGraphs:
         if image is None and given is not None:
             none = np.zeros((len(given), 0), np.float32)
             return Scene(none.sum(0), given.replace(detector_keys=none, encoder_keys=none))
-        return as_arrays(self.tensors(tf.constant(image), given)[0])
+        pixels = tf.constant(image)
+        return as_arrays(self.with_grid(self.tensors(pixels, given)[0], pixels))
+
+    def with_grid(self, scene: Scene, image: tf.Tensor) -> Scene:
+        return dataclasses.replace(scene, grid=self.grid(image)) if self.grid else scene
+
+    def grid_only(self, image: np.ndarray | None, given: Detections | None) -> Scene:
+        """The scene of given detections and the photo's grid, without the encoder's vectors."""
+        scene = self(None, given)
+        return scene if image is None else dataclasses.replace(scene, grid=self.grid(image).numpy())
 
     def widths(self) -> Widths:
         if self.see_at is None:
             return Widths()
         tensors = (self.see or self.see_at).get_concrete_function().structured_outputs
-        return Scene.of(dict(zip(_SPECS, tensors, strict=False))).widths
+        grid = self.grid.get_concrete_function().structured_outputs if self.grid else None
+        return Scene.of(dict(zip(_SPECS, tensors, strict=False), grid=grid)).widths
 
 
 def as_arrays(scene: Scene) -> Scene:

@@ -1,0 +1,2 @@
+def drawn_graphics(count):
+    return []
