@@ -21,6 +21,7 @@ setup(
     package_dir={"dnoc_tf.gin": "gin"},
     package_data={
         "dnoc_tf": ["py.typed", "bundled/*.*", "bundled/*/*", "bundled/*/*/*"],
+        "dnoc_tf.datasets": ["*.csv"],
         "dnoc_tf.outputs": ["report.*"],
         "dnoc_tf.gin": ["*.gin"],
     },
@@ -35,6 +36,7 @@ setup(
         "jinja2>=3.1",
         "keras>=3.10",
         "matplotlib>=3.8",
+        "ml-dtypes>=0.5",
         "numpy>=1.26",
         "pi-heif>=1",
         "pillow>=11.3",

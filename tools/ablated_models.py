@@ -37,5 +37,5 @@ class NoDecoderAttention(DnocPlus):
 
 @gin.configurable
 class NoFeedback(DnocPlus):
-    def heard(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
-        return 0 * super().heard(words, slots, encoded)
+    def recalled(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
+        return 0 * super().recalled(words, slots, encoded)

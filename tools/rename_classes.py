@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> None:
     import tensorflow as tf
 
     from dnoc_tf.evaluation.predictions import predict, traced
-    from dnoc_tf.modeling.caption_model import index_in
+    from dnoc_tf.modeling.tensors import index_in
     from dnoc_tf.text.caption import Caption
     from dnoc_tf.training.run import Run
     from dnoc_tf.vision.scene import Scene

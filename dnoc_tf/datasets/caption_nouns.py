@@ -18,7 +18,7 @@ def _finder() -> MentionFinder:
     return MentionFinder(nouns.built_in())
 
 
-def _nouns_in(caption: str, labels: list[str]) -> Iterator[str]:
+def nouns_in(caption: str, labels: list[str]) -> Iterator[str]:
     """The built-in nouns that head a phrase such as "a red hat", and are not among `labels`."""
     words = tokens.tokenize(caption)
     taken = {i for s in MentionFinder(labels).find(words, labels) for i in range(s.start, s.end)}
@@ -36,7 +36,7 @@ def with_caption_noun(sample: Sample, share: float) -> Sample:
     if found is None or random.Random(str(sample.image_id)).random() >= share:
         return sample
     labels = list(dict.fromkeys(found.labels))
-    noun = next((noun for text in sample.captions for noun in _nouns_in(text, labels)), None)
+    noun = next((noun for text in sample.captions for noun in nouns_in(text, labels)), None)
     if noun is None:
         return sample
     more = Detections(

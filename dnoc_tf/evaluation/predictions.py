@@ -6,14 +6,14 @@ import tensorflow as tf
 
 from dnoc_tf.common.progress import progress_bar
 from dnoc_tf.formats.sample import Captioned, Sample
-from dnoc_tf.modeling.caption_model import CaptionModel
+from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.text.caption import Caption, captions_from
 from dnoc_tf.vision.scene import Scene
 
 
-def traced(model: CaptionModel) -> Callable[[Scene], list[Caption]]:
+def traced(model: Writer) -> Callable[[Scene], list[Caption]]:
     """`model.describe` as a graph that is traced once, from a batch of scenes to its captions."""
     specs = [Scene.specs(model.widths)]
     graph = tf.function(lambda named: model.describe(Scene.of(named)), specs, autograph=False)
@@ -21,7 +21,7 @@ def traced(model: CaptionModel) -> Callable[[Scene], list[Caption]]:
 
 
 def predict(
-    model: CaptionModel,
+    model: Writer,
     records: Records,
     split: str,
     limit: int | None = None,

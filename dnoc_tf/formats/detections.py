@@ -69,6 +69,7 @@ class Detections:
       binding: [D], true where the name is the caller's, and so is said as typed or not at all.
         Other names are hints, which a writer may better or drop.
       name_vectors: [D, F], the unit text vector of a recognised name, or zeros.
+      nouns: [D], a common noun for what is in the box, such as "dog" for Rex, or "".
     """
 
     labels: Any
@@ -82,6 +83,7 @@ class Detections:
     sources: Any = None
     binding: Any = None
     name_vectors: Any = None
+    nouns: Any = None
 
     @classmethod
     def from_arrays(

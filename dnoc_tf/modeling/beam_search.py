@@ -6,22 +6,36 @@ that leave it out.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from dnoc_tf.modeling.greedy_search import any_length
-from dnoc_tf.text.vocabulary import EOS_ID
 
 IMPOSSIBLE = -1e9
 
-Step = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Callable[[], tf.Tensor], Any]]
-"""Scores the next token of the K sentences of each of A images.
 
-It takes the time, the tokens so far [A, K, T], a state of [A, K, ...] tensors and a context of
-[A, ...] tensors. It returns each token's score [A, K, C], a function that tells which tokens would
-meet a further requirement [A, K, C], and the next state.
-"""
+class Next(NamedTuple):
+    """What may follow each of the K sentences of each of A images.
+
+    Attributes:
+      scores: [A, K, C], of each choice.
+      advances: Gives the choices that would meet a further requirement, [A, K, C].
+      state: The next state.
+      context: The next context, if it changes.
+      tokens: [A, K, C], each choice's token, if the choices are a shortlist.
+    """
+
+    scores: tf.Tensor
+    advances: Callable[[], tf.Tensor]
+    state: Any
+    context: Any = None
+    tokens: tf.Tensor | None = None
+
+
+Step = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[Any, ...]]
+"""Gives the fields of a `Next`, from the time, the tokens so far [A, K, T], a state of [A, K, ...]
+tensors and a context of [A, ...] tensors."""
 
 
 def beam_search(
@@ -31,21 +45,23 @@ def beam_search(
     required: tf.Tensor,
     steps: int,
     width: int,
+    end: int,
     patience: float = 0.0,
 ) -> tf.Tensor:
     """Finds each image's best sentence. The result does not depend on the rest of the batch.
 
     Args:
       state: A nest of [B, ...] tensors.
-      context: A nest of [B, ...] tensors that no step changes.
+      context: A nest of [B, ...] tensors that the sentences of an image share.
       required: [B], how many requirements each sentence must meet before it may end.
-      steps: The most tokens, including <EOS>.
+      steps: The most tokens, including the end.
       width: Sentences in each beam.
+      end: The choice that ends a sentence.
       patience: An image is done when its best finished sentence leads the others by this much.
         0 is exact if no score is positive.
 
     Returns:
-      [B, steps] tokens, with padding in place of <EOS> and after it.
+      [B, steps] tokens, with zeros in place of the end and after it.
     """
     batch = tf.size(required)
     banks = tf.reduce_max(tf.concat([required, [0]], 0)) + 1
@@ -54,10 +70,11 @@ def beam_search(
 
     def advance(time: tf.Tensor, images: Any, going: Any, best: Any) -> tuple[Any, ...]:
         (rows, context), (totals, tokens, state) = images, going
-        scores, advances, state = step(time, tokens, state, context)
+        scores, advances, state, changed, shortlist = Next(*step(time, tokens, state, context))
+        context = context if changed is None else changed
 
         may_end = met == tf.gather(required, rows)[:, None]
-        ended = tf.where(may_end, totals + scores[:, :, EOS_ID], IMPOSSIBLE)
+        ended = tf.where(may_end, totals + scores[:, :, end], IMPOSSIBLE)
         better = tf.where(tf.reduce_max(ended, 1) > tf.gather(best[0], rows))[:, 0]
         winners = tf.reduce_max(ended, 1), tf.gather(tokens, tf.argmax(ended, 1), batch_dims=1)
         best = tuple(
@@ -68,7 +85,7 @@ def beam_search(
         )
 
         count = tf.shape(scores)[2]
-        scores += totals[:, :, None] + tf.one_hot(EOS_ID, count, IMPOSSIBLE, 0.0)
+        scores += totals[:, :, None] + tf.one_hot(end, count, IMPOSSIBLE, 0.0)
         totals, chosen = tf.cond(
             banks > 1,
             lambda: _best_by_bank(scores, advances(), banks, width),
@@ -77,7 +94,10 @@ def beam_search(
         tokens, state = tf.nest.map_structure(
             lambda t: tf.gather(t, chosen // count, batch_dims=1), (tokens, state)
         )
-        tokens += (chosen % count)[:, :, None] * tf.one_hot(time, steps, dtype=tf.int32)
+        token = chosen % count
+        if shortlist is not None:
+            token = tf.gather(tf.reshape(shortlist, [-1, beams * count]), chosen, batch_dims=1)
+        tokens += token[:, :, None] * tf.one_hot(time, steps, dtype=tf.int32)
 
         keep = tf.where(tf.reduce_max(totals, 1) + patience > tf.gather(best[0], rows))[:, 0]
         left = (rows, context), (totals, tokens, state)

@@ -11,12 +11,15 @@ import tensorflow as tf
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.caption_model import Batch, CaptionModel, Logits, fit, index_in, outputs
+from dnoc_tf.modeling.caption_batches import Batch
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.lrcn import Lrcn
+from dnoc_tf.modeling.lstm_writer import Logits
 from dnoc_tf.modeling.object_memory import Memory, ObjectMemory
 from dnoc_tf.modeling.sequence_model import Lstm
+from dnoc_tf.modeling.tensors import fit, index_in
+from dnoc_tf.modeling.writer import Writer, outputs
 from dnoc_tf.text.placeholders import exact_placeholders
 from dnoc_tf.text.vocabulary import GO_ID, PAD_ID, PL_ID, PL_PLURAL_ID, UNK_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
@@ -174,6 +177,6 @@ class Dnoc(Lrcn):
         return {**super().get_config(), **own}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> CaptionModel:
+    def from_config(cls, config: dict[str, Any]) -> Writer:
         kind = {kind.__name__: kind for kind in Filler.__subclasses__()}[config["filler"]["class"]]
         return super().from_config({**config, "filler": kind(**config["filler"]["config"])})

@@ -9,18 +9,20 @@ import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.caption_model import Batch, CaptionModel, Logits, outputs
+from dnoc_tf.modeling.caption_batches import Batch
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.greedy_search import greedy_search
 from dnoc_tf.modeling.layouts import Layout, State
+from dnoc_tf.modeling.lstm_writer import Logits, LstmWriter
 from dnoc_tf.modeling.sequence_model import Lstm, SequenceModel
+from dnoc_tf.modeling.writer import outputs
 from dnoc_tf.text.vocabulary import EOS_ID, GO_ID, PAD_ID, PL_ID, PL_PLURAL_ID, UNK_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
 
 
 @keras.saving.register_keras_serializable("dnoc_tf")
 @gin.configurable(allowlist=["dropout"])
-class Lrcn(CaptionModel):
+class Lrcn(LstmWriter):
     """An image-conditioned LSTM (Donahue et al. 2015). It can only say words that it has read."""
 
     never_written: tuple[int, ...] = (PAD_ID, GO_ID, UNK_ID, PL_ID, PL_PLURAL_ID)

@@ -25,22 +25,31 @@ class Memory(NamedTuple):
 
 
 class ObjectMemory(keras.layers.Layer):
-    """Maps a hidden state to a label by the looks of the detected objects.
+    """Maps a hidden state to a label by the features of the detected objects.
 
     Args:
       feature_width: N_f, the width of a detection's feature.
-      units: The width of the hidden state, the query and the keys.
+      units: The width of the query and the keys.
       num_classes: N_D.
+      state_width: That of the hidden state, if it is not `units`.
     """
 
-    def __init__(self, feature_width: int, units: int, num_classes: int, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        feature_width: int,
+        units: int,
+        num_classes: int,
+        state_width: int | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**{"name": "memory", **kwargs})
         self.feature_width = feature_width
         self.units = units
         self.num_classes = num_classes
+        self.state_width = state_width
         with keras.name_scope(self.name):
             self.key_map = dense("key", feature_width, units)
-            self.query_map = dense("query", units, units, use_bias=False)
+            self.query_map = dense("query", state_width or units, units, use_bias=False)
         self.built = True
 
     def write(self, features: tf.Tensor, classes: tf.Tensor, drop: Dropout = NO_DROPOUT) -> Memory:
@@ -64,5 +73,5 @@ class ObjectMemory(keras.layers.Layer):
         return self.read(self.query(states), self.write(features, classes))
 
     def get_config(self) -> dict[str, Any]:
-        names = ("feature_width", "units", "num_classes")
+        names = ("feature_width", "units", "num_classes", "state_width")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

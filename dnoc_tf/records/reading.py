@@ -1,4 +1,4 @@
-"""Reads records in order, for building vocabularies and for evaluation."""
+"""Reads records: in order for vocabularies and evaluation, and shuffled for training."""
 
 import heapq
 import random
@@ -15,6 +15,7 @@ from dnoc_tf.records import schema
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.vision.scene import Scene, Widths
 
+_OPEN_SHARDS = 8
 no_autograph = tf.autograph.experimental.do_not_convert
 """For functions given to tf.data. None branches on a tensor, and converting them takes seconds."""
 
@@ -27,6 +28,26 @@ def _read(
         yield from serialized.map(no_autograph(parse)).prefetch(1).as_numpy_iterator()
     except tf.errors.DataLossError as error:
         raise damaged(error) from None
+
+
+def epoch_seed(seed: int, epoch: tf.Tensor) -> tf.Tensor:
+    """A seed for tf.data that differs in each epoch, and is never 0."""
+    return seed * 100_003 + epoch + 1
+
+
+def shuffled_shards(records: Records, seed: tf.Tensor) -> tf.data.Dataset:
+    """Each training image's number and record, from several shards at once, in random order."""
+    sizes = [shard["images"] for shard in records.split("train").shards.values()]
+
+    @no_autograph
+    def numbered(path: tf.Tensor, first: tf.Tensor) -> tf.data.Dataset:
+        return tf.data.TFRecordDataset(path).enumerate(first)
+
+    return (
+        tf.data.Dataset.from_tensor_slices((records.paths("train"), np.cumsum([0, *sizes[:-1]])))
+        .shuffle(len(sizes), seed, reshuffle_each_iteration=False)
+        .interleave(numbered, _OPEN_SHARDS)
+    )
 
 
 def scenes(
@@ -104,6 +125,4 @@ def some_photos(records: Records, count: int = 8192) -> list[Photographed]:
     )
     photos = (Photographed(f.copy(), *map(_strings, texts)) for f, *texts in rows if f.any())
     draws = random.Random(0)
-    if not (drawn := heapq.nsmallest(count, photos, key=lambda _: draws.random())):
-        raise DnocError("None of the training images has a photo. Check --data_dir.")
-    return drawn
+    return heapq.nsmallest(count, photos, key=lambda _: draws.random())

@@ -42,8 +42,9 @@ class Source:
         captions from boxes alone. If not, they are passed over.
       caption_nouns: With that, the share of training images that also get a noun of their captions
         as an object.
-      grid_only: With that, whether only the grid encoder sees the training photos. The fluent
-        writer reads nothing else, and extraction is a quarter faster.
+      grid_only: With that, whether records keep only the grid and the objects of a training
+        photo, which is all that the fluent writer reads. Photos that have boxes then need no
+        other model, which halves the time.
     """
 
     dataset: Dataset = gin.REQUIRED

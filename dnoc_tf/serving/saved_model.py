@@ -10,7 +10,8 @@ import tensorflow as tf
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.caption_model import CaptionModel, fit, index_in
+from dnoc_tf.modeling.tensors import fit, index_in
+from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.serving.decoding import decode_image
 from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
 from dnoc_tf.serving.things import Things
@@ -49,7 +50,7 @@ def _completed(given: Mapping[str, tf.Tensor], widths: Widths) -> dict[str, tf.T
     return {"feature": feature, **{k: tf.gather(v, order, batch_dims=1) for k, v in inputs.items()}}
 
 
-def _describe(model: CaptionModel, named: Mapping[str, tf.Tensor]) -> Outputs:
+def _describe(model: Writer, named: Mapping[str, tf.Tensor]) -> Outputs:
     """The model's outputs. Those of an image with no photo and no detection are empty."""
     if not model.open_vocabulary:  # It always has a photo.
         return model.describe(Scene.of(named))
@@ -61,7 +62,7 @@ def _describe(model: CaptionModel, named: Mapping[str, tf.Tensor]) -> Outputs:
 
 
 def _build(
-    model: CaptionModel, seeing: VisionGraphs | None, info: ExportInfo, things: Things
+    model: Writer, seeing: VisionGraphs | None, info: ExportInfo, things: Things
 ) -> tuple[tf.Module, dict[str, Any]]:
     module = tf.Module()
     module.trained = {weight.path: weight.value for weight in model.weights}
@@ -145,7 +146,7 @@ def check_target(folder: str, overwrite: bool) -> None:
 
 
 def write(
-    folder: str, model: CaptionModel, seeing: VisionGraphs | None, info: ExportInfo, things: Things
+    folder: str, model: Writer, seeing: VisionGraphs | None, info: ExportInfo, things: Things
 ) -> None:
     """Writes the export. Whatever `folder` held stays until the new one is whole."""
     module, signatures = _build(model, seeing, info, things)
@@ -158,7 +159,7 @@ def write(
 
 
 def read_model(folder: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """An export's `CaptionModel.get_config()`, and that model's weights by their Keras paths."""
+    """An export's `Writer.get_config()`, and that model's weights by their Keras paths."""
     if not files.exists(path := os.path.join(folder, _MODEL_FILE)):
         raise DnocError(
             f"{folder} is an export of format version 1, which cannot be taken apart. "

@@ -12,7 +12,7 @@ import tensorflow as tf
 from dnoc_tf.common.progress import say, warn
 from dnoc_tf.evaluation import predictions
 from dnoc_tf.evaluation.scores import ONE_IMAGE, Scorer
-from dnoc_tf.modeling.caption_model import CaptionModel
+from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.outputs import drawing
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.training.experiment import Training
@@ -57,7 +57,7 @@ class Evaluator(orbit.AbstractEvaluator):
         run: Run,
         records: Records,
         settings: Training,
-        model: CaptionModel,
+        model: Writer,
         optimizer: Optimizer,
         steps_per_epoch: int,
     ) -> None:

@@ -8,8 +8,8 @@ import gin
 import keras
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.caption_model import CaptionModel
 from dnoc_tf.modeling.dnoc import Dnoc
+from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.text.vocabulary import Vocabulary
 from dnoc_tf.training.distribution import Distribution, OneDevice
 from dnoc_tf.vision.scene import Widths
@@ -24,8 +24,8 @@ class Training:
     """What is trained and how. The defaults are the paper's, and where it is silent its release's.
 
     Attributes:
-      recipe: `@Dnoc`, `@Lrcn`, `@DnocPlus` or `@OpenDnocPlus`.
-      batch_size: Captions in a step, over all devices.
+      recipe: `@Dnoc`, `@Lrcn`, `@DnocPlus`, `@OpenDnocPlus` or `@FluentDnoc`.
+      batch_size: Captions in a step, over all devices. For `FluentDnoc`, photos.
       cosine_decay: Whether the learning rate falls to zero along a cosine.
       weight_decay: The loss gains this times half the squared norm of the kernels.
       clip_norm: The limit of the gradients' global norm.
@@ -41,7 +41,7 @@ class Training:
         the clipping, the L2 term and the average stay those of these settings.
     """
 
-    recipe: Callable[[Vocabulary, Widths], CaptionModel] = Dnoc
+    recipe: Callable[[Vocabulary, Widths], Writer] = Dnoc
     epochs: int = 50
     batch_size: int = 256
     learning_rate: float = 1e-3
@@ -71,7 +71,7 @@ class Training:
             if getattr(self, name) not in choices:
                 raise DnocError(f"Training.{name} must be one of {', '.join(map(repr, choices))}.")
         if not callable(self.recipe):
-            raise DnocError("Training.recipe must be @Dnoc, @Lrcn, @DnocPlus or @OpenDnocPlus.")
+            raise DnocError("Training.recipe must be a writer, such as @Dnoc or @FluentDnoc.")
 
     def keras_optimizer(self, learning_rate: Any) -> keras.Optimizer | None:
         """A new one of the kind that `optimizer` names, with brackets in gin or without."""

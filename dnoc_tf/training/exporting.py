@@ -9,7 +9,7 @@ import keras
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.things import ExamplePhotos, Objects
-from dnoc_tf.modeling.caption_model import CaptionModel
+from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.serving import saved_model
 from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
 from dnoc_tf.serving.things import Things
@@ -49,7 +49,7 @@ def export(
         labels=list(model.vocabulary.labels),
         held_out=run.held_out,
         max_mentions=model.max_mentions,
-        recognises=model.reads_meanings,
+        recognises=model.recognises,
     )
     things = _things(Things(), info, vision, objects, examples)
     _write(folder, model, vision, info, things, overwrite)
@@ -102,7 +102,7 @@ def _things(
 
 def _write(
     folder: str,
-    model: CaptionModel,
+    model: Writer,
     vision: Vision | None,
     info: ExportInfo,
     things: Things,

@@ -1,14 +1,14 @@
 """From a configuration to a trained run folder."""
 
 import contextlib
-import dataclasses
 import functools
 import io
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import gin
 import keras
+import numpy as np
 import orbit
 import tensorflow as tf
 
@@ -16,21 +16,23 @@ from dnoc_tf.common import devices, files, locks
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import progress_bar, say, warn
 from dnoc_tf.datasets.held_out import HeldOut
-from dnoc_tf.modeling.caption_model import CaptionModel
+from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records
-from dnoc_tf.text import nouns, phrases
+from dnoc_tf.records.reading import Photographed
+from dnoc_tf.serving import presets
 from dnoc_tf.text.names import Name
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary, build_vocabulary
 from dnoc_tf.training import config, distribution
 from dnoc_tf.training.evaluator import Evaluator, scored_objects
 from dnoc_tf.training.experiment import Machine, Training
-from dnoc_tf.training.input_pipeline import TrainingData
+from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.training.optimizer import KerasOptimizer, Optimizer
 from dnoc_tf.training.run import Run
 from dnoc_tf.training.trainer import Trainer
 from dnoc_tf.training.warm_start import WarmStart
 from dnoc_tf.vision.interfaces import ImageTextEncoder
+from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.scene import Widths
 from dnoc_tf.vision.text_vectors import text_vectors
 from dnoc_tf.vision.vision import Vision
@@ -74,8 +76,8 @@ def _start_or_resume(
     earlier = None if run else WarmStart.of(settings)
     # A model of one word tries the recipe's settings, and puts them in the operative config.
     trial = Vocabulary([*SPECIAL, "a"], {"a": Name("a", "as", "an")})
-    is_open = settings.recipe(trial, Widths(1, 1, 1)).reads_meanings
-    encoder = _image_text_encoder() if is_open else None
+    recipe = settings.recipe(trial, Widths(1, 1, 1, 1))
+    encoder = _image_text_encoder(recipe) if recipe.recognises else None
     scored_objects([])
     settings.keras_optimizer(0.0)
 
@@ -84,22 +86,23 @@ def _start_or_resume(
     if run is None:
         vocabulary = training_vocabulary(records)
         vocabulary = earlier.vocabulary.extended(vocabulary) if earlier else vocabulary
-        vocabulary = _opened(vocabulary) if is_open else vocabulary
-        model = settings.recipe(vocabulary, records.widths)
+        model = settings.recipe(recipe.own_vocabulary(vocabulary), records.widths)
+        calibrated = None
         if earlier:
             earlier.check(records, model)
         if encoder:
             identity = encoder.identity()
             vectors = functools.partial(text_vectors, identity=identity, encoder=lambda: encoder)
-            model.fill_constants(vectors, reading.some_photos(records))
+            calibrated = _calibration(encoder, photos := reading.some_photos(records), earlier)
+            model.fill_constants(vectors, photos, calibrated.scale)
         if earlier:
             earlier.give_to(model)  # Now too, for its constants and so that a misfit starts no run.
-        elif (captions := records.split("train").captions) < _FEW_CAPTIONS:
+        elif (captions := records.split("train").captions) < _FEW_CAPTIONS and not model.frozen():
             warn(
                 f"{captions:,} captions are too few to learn English from nothing. "
-                "Train the default captioner on instead: --gin_file=gin/fine_tune.gin."
+                "Train the default captioner on instead: --gin_file=gin/fine_tune_fluent.gin."
             )
-        Run.start(model_dir, bindings, gin.operative_config_str(), records, model)
+        Run.start(model_dir, bindings, gin.operative_config_str(), records, model, calibrated)
     elif run.records(records.folder).split("train").content != run.train_content:
         raise DnocError(
             f"The training records have changed since the run in {model_dir} began. "
@@ -108,16 +111,25 @@ def _start_or_resume(
     return records
 
 
-def _image_text_encoder() -> ImageTextEncoder:
+def _image_text_encoder(writer: Writer) -> ImageTextEncoder:
     if not isinstance(encoder := Vision().encoder, ImageTextEncoder):
-        raise DnocError("OpenDnocPlus needs an image-text encoder: Vision.encoder = @Siglip().")
+        raise DnocError(f"{writer.name} needs an image-text encoder: Vision.encoder = @Siglip().")
     return encoder
 
 
-def _opened(vocabulary: Vocabulary) -> Vocabulary:
-    """With the nouns and the phrases that an open model knows by their text vectors."""
-    every = list(dict.fromkeys([*vocabulary.nouns, *nouns.built_in()]))
-    return dataclasses.replace(vocabulary, nouns=every, phrases=phrases.sayable(vocabulary.words))
+def _calibration(
+    encoder: ImageTextEncoder, photos: Sequence[Photographed], earlier: WarmStart | None
+) -> Calibration:
+    """The earlier model's, or else that of the training photos, or else that of a preset."""
+    if earlier and earlier.calibration:
+        return earlier.calibration
+    if photos:
+        features = np.stack([photo.feature for photo in photos])
+        return Calibration.of(*encoder.scale_and_bias(), features)
+    preset = WarmStart.open(presets.PRESETS["open"])
+    if preset.calibration is None or preset.vision["encoder"] != encoder.identity():
+        raise DnocError("This encoder has seen no training photo. Set Source.grid_only = False.")
+    return preset.calibration
 
 
 def training_vocabulary(records: Records) -> Vocabulary:
@@ -140,7 +152,7 @@ def _precision(name: str) -> Iterator[None]:
 
 
 def make_trainer(
-    model: CaptionModel,
+    model: Writer,
     settings: Training,
     machine: Machine,
     total_steps: int,
@@ -169,7 +181,7 @@ def _fit(
     model, resumed = run.new_model(settings), tf.train.latest_checkpoint(run.path("checkpoints"))
     if not resumed and (earlier := WarmStart.of(settings)):
         earlier.give_to(model)
-    data = TrainingData(records, model, settings.batch_size, settings.seed)
+    data = model.training_data(records, settings.batch_size, settings.seed)
     per_epoch = data.steps_per_epoch
     with strategy.scope():
         trainer, optimizer = make_trainer(
@@ -212,7 +224,7 @@ def _fit(
         start = bar.n = bar.last_print_n = bar.initial = optimizer.steps_done()
         distribution.wait_for_all(strategy)  # All have read the checkpoint before it is replaced.
         trainer.train_dataset = strategy.experimental_distribute_dataset(
-            data.dataset(start, settings.epochs)
+            batches(data, start, settings.epochs)
         )
         if start:
             say(f"Resuming at step {start:,} of {bar.total:,}.")

@@ -1,23 +1,23 @@
 """A run folder: what it holds, and how a model comes back from it."""
 
 import dataclasses
-import io
 import json
 import os
-import zipfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 
-from dnoc_tf.common import files, locks, migrations
+from dnoc_tf.common import arrays, files, locks, migrations
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.caption_model import CaptionModel
+from dnoc_tf.modeling.writer import Writer, check_frozen
 from dnoc_tf.records.manifest import Records, check_same_vision
 from dnoc_tf.text.vocabulary import Vocabulary
 from dnoc_tf.training import config
 from dnoc_tf.training.experiment import Training
+from dnoc_tf.vision.recognisers import calibration
+from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.scene import Widths
 
 _INFO, _CONFIG, _VOCABULARY = "run.json", "operative_config.gin", "vocabulary.json"
@@ -32,6 +32,7 @@ class Run:
       bindings: What the user's gin files and flags bound.
       train_content: The hash of the training records.
       vocabulary_hash: `Vocabulary.fingerprint()`.
+      frozen: `Writer.frozen()`.
       version: Of the folder's format. A run that is resumed stays in its own.
     """
 
@@ -45,6 +46,7 @@ class Run:
     held_out: list[str]
     notice: str
     vocabulary_hash: str
+    frozen: dict[str, Any] = dataclasses.field(default_factory=dict)
     version: int = migrations.VERSIONS["run"]
 
     @classmethod
@@ -68,7 +70,7 @@ class Run:
         """Returns the run to resume, if any. Refuses a folder that holds something else."""
         run = cls.find(folder)
         if run is None:
-            ours = (locks.LOCK_FILE, _INFO, _CONFIG, _VOCABULARY, _CONSTANTS)
+            ours = (locks.LOCK_FILE, _INFO, _CONFIG, _VOCABULARY, _CONSTANTS, calibration.FILE)
             if any(not name.startswith(ours) for name in files.list_dir(folder)):
                 raise DnocError(f"{folder} holds other files. Choose an empty --model_dir.")
         elif changed := [
@@ -88,7 +90,8 @@ class Run:
         bindings: dict[str, str],
         gin_text: str,
         records: Records,
-        model: CaptionModel,
+        model: Writer,
+        calibrated: Calibration | None = None,
     ) -> "Run":
         vocabulary = model.vocabulary
         run = cls(
@@ -102,11 +105,14 @@ class Run:
             records.held_out,
             records.notice,
             vocabulary.fingerprint(),
+            model.frozen(),
         )
         files.write_text(run.path(_CONFIG), gin_text)
         files.write_json(run.path(_VOCABULARY), vocabulary.to_json())
         if constants := {w.path: w.numpy() for w in model.non_trainable_weights}:
-            _write_arrays(run.path(_CONSTANTS), constants)
+            arrays.write(run.path(_CONSTANTS), constants)
+        if calibrated:
+            calibrated.write(run.path(calibration.FILE))
         fields = dataclasses.asdict(run) | {"widths": run.widths._asdict()}
         del fields["folder"], fields["version"]
         migrations.write(run.path(_INFO), "run", fields)
@@ -145,27 +151,34 @@ class Run:
         earlier = [other for other in self.history() if other["epoch"] < entry["epoch"]]
         files.write_json(self.path(_HISTORY), [*earlier, entry])
 
-    def named_weights(self, model: CaptionModel) -> dict[str, keras.Variable]:
+    def named_weights(self, model: Writer) -> dict[str, keras.Variable]:
         """A model's weights, by their names in this run's checkpoints and `best.npz`."""
         named = {migrations.weight_name(w.path, self.version): w for w in model.trainable_weights}
         assert len(named) == len(model.trainable_weights), "Two layers have the same name."
         return named
 
-    def save_best(self, model: CaptionModel, about: Mapping[str, Any]) -> None:
+    def save_best(self, model: Writer, about: Mapping[str, Any]) -> None:
         """Replaces the best weights. Their score is in the same file, so the two cannot part."""
-        arrays: dict[str, Any] = {n: w.numpy() for n, w in self.named_weights(model).items()}
-        arrays["about"] = json.dumps({**about, "vocabulary": self.vocabulary_hash})
-        _write_arrays(self.best_path, arrays)
+        stored: dict[str, Any] = {n: w.numpy() for n, w in self.named_weights(model).items()}
+        stored["about"] = json.dumps({**about, "vocabulary": self.vocabulary_hash})
+        arrays.write(self.best_path, stored)
 
     def constants(self) -> dict[str, np.ndarray]:
         """The weights that are not trained, by their paths."""
-        return _read_arrays(path) if files.exists(path := self.path(_CONSTANTS)) else {}
+        return arrays.read(path) if files.exists(path := self.path(_CONSTANTS)) else {}
 
-    def new_model(self, settings: Training) -> CaptionModel:
+    def calibration(self) -> Calibration | None:
+        """That of a writer which `recognises`."""
+        if files.exists(path := self.path(calibration.FILE)):
+            return Calibration.read(path)
+        return Calibration.of_version_2(stored) if (stored := self.constants()) else None
+
+    def new_model(self, settings: Training) -> Writer:
         """An untrained model with this run's vocabulary and constants."""
         model = settings.recipe(self.vocabulary(), self.widths)
+        check_frozen(model, self.frozen)
         if model.non_trainable_weights:
-            constants = _read_arrays(self.path(_CONSTANTS))
+            constants = arrays.read(self.path(_CONSTANTS))
             for weight in model.non_trainable_weights:
                 weight.assign(constants[weight.path])
         return model
@@ -175,41 +188,29 @@ class Run:
         path = self.best_path
         if not files.exists(path):
             return {}, {}
-        arrays = _read_arrays(path)
-        about = json.loads(str(arrays.pop("about")))
+        stored = arrays.read(path)
+        about = json.loads(str(stored.pop("about")))
         if about["vocabulary"] != self.vocabulary_hash:
             raise DnocError(f"{path} was trained with another vocabulary than this run's.")
-        return about, arrays
+        return about, stored
 
     def best_weights(self) -> dict[str, np.ndarray]:
-        if not (arrays := self.best()[1]):
+        if not (stored := self.best()[1]):
             raise DnocError(f"{self.folder} has no trained model yet. Let its first epoch finish.")
-        return arrays
+        return stored
 
-    def load_best(self, model: CaptionModel) -> None:
-        arrays, weights = self.best_weights(), self.named_weights(model)
-        for name in {**weights, **arrays}:
-            if name not in weights or np.shape(arrays.get(name, ())) != weights[name].shape:
+    def load_best(self, model: Writer) -> None:
+        stored, weights = self.best_weights(), self.named_weights(model)
+        for name in {**weights, **stored}:
+            if name not in weights or np.shape(stored.get(name, ())) != weights[name].shape:
                 raise DnocError(
                     f"The weights in {self.folder} do not fit this config's model, at {name}."
                 )
-            weights[name].assign(arrays[name])
+            weights[name].assign(stored[name])
 
-    def restore(self, gin_files: Sequence[str] = (), bindings: Sequence[str] = ()) -> CaptionModel:
+    def restore(self, gin_files: Sequence[str] = (), bindings: Sequence[str] = ()) -> Writer:
         """Configures gin as the run was, with any changes, and returns its best model."""
         config.configure(gin_files, bindings, base=self.gin_text())
         model = self.new_model(Training())
         self.load_best(model)
         return model
-
-
-def _write_arrays(path: str, arrays: Mapping[str, Any]) -> None:
-    np.savez(content := io.BytesIO(), **arrays)
-    files.write_bytes(path, content.getvalue())
-
-
-def _read_arrays(path: str) -> dict[str, np.ndarray]:
-    try:
-        return dict(np.load(io.BytesIO(files.read_bytes(path))))
-    except (zipfile.BadZipFile, ValueError, EOFError) as error:
-        raise DnocError(f"{path} is damaged: {error}.") from None

@@ -9,11 +9,10 @@ import orbit
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.caption_model import Batch, CaptionModel
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.losses import Losses
+from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.records.reading import no_autograph
-from dnoc_tf.text.vocabulary import PAD_ID
 from dnoc_tf.training.optimizer import Optimizer
 
 _SUMS = (*Losses._fields, "captions", "gradient_norm", "steps")
@@ -23,7 +22,7 @@ class Trainer(orbit.StandardTrainer):
     """Minimises Eq. 13. Make it in the strategy's scope, and set `train_dataset` before use."""
 
     def __init__(
-        self, model: CaptionModel, optimizer: Optimizer, layout: type[Layout], seed: int
+        self, model: Writer, optimizer: Optimizer, layout: type[Layout], seed: int
     ) -> None:
         self._strategy = tf.distribute.get_strategy()
         # A loop in the graph only pays on a TPU. Elsewhere it would just delay Ctrl-C.
@@ -41,18 +40,18 @@ class Trainer(orbit.StandardTrainer):
         self._started = time.perf_counter()
 
     @no_autograph
-    def train_step(self, iterator: Iterator[Batch]) -> None:
+    def train_step(self, iterator: Iterator[Any]) -> None:
         sums = self._strategy.run(self._replica_step, (next(iterator),))
         self._sums.assign_add(self._strategy.reduce("SUM", sums, axis=None))
         self._optimizer.step.assign_add(1)
 
     @no_autograph
-    def _replica_step(self, batch: Batch) -> tf.Tensor:
+    def _replica_step(self, batch: Any) -> tf.Tensor:
         optimizer, replicas = self._optimizer, tf.distribute.get_replica_context()
         replica = tf.cast(replicas.replica_id_in_sync_group, tf.int64)
         seed = tf.stack([self._seed * 4096 + replica, optimizer.step])
         with tf.GradientTape() as tape:
-            losses = self._model.training_losses(batch, self._layout(batch.words != PAD_ID), seed)
+            losses = self._model.replica_losses(batch, self._layout, seed)
             loss = losses.total * optimizer.loss_scale
         norm = optimizer.apply(tape.gradient(loss, list(optimizer.weights.values())))
         share = 1 / replicas.num_replicas_in_sync

@@ -10,8 +10,8 @@ import numpy as np
 
 from dnoc_tf.common import files, migrations
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.caption_model import CaptionModel
 from dnoc_tf.modeling.plus.slot_encoder import FIRST_KNOWN, UNKNOWN
+from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.serving import presets, saved_model
 from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
@@ -69,7 +69,7 @@ class WarmStart:
             name, vocabulary, weights, migrations.VERSIONS["run"], info.vision, info.held_out
         )
 
-    def check(self, records: Records, model: CaptionModel) -> None:
+    def check(self, records: Records, model: Writer) -> None:
         """Refuses what would mean something else to these weights, even at the same width."""
         if not set(records.held_out) <= set(self.held_out):
             raise DnocError(f"{self.name} was trained on objects that this run holds out.")
@@ -82,7 +82,7 @@ class WarmStart:
                     * (part == "encoder")
                 )
 
-    def give_to(self, model: CaptionModel) -> None:
+    def give_to(self, model: Writer) -> None:
         """Sets the weights that `model` shares with this one. It may have further ones."""
         own = {migrations.weight_name(w.path, self.version): w for w in model.weights}
         for name, array in self.weights.items():

@@ -101,6 +101,10 @@ class ImageTextEncoder(ImageEncoder):
 
     map_shape: Sequence[int]
 
+    def scale_and_bias(self) -> tuple[float, float]:
+        """Its map from a cosine to a logit. Recognition's thresholds are in such logits."""
+        return 100.0, -10.0
+
     @abc.abstractmethod
     def text_encoder(self) -> Callable[[Sequence[str]], np.ndarray]:
         """Reads the weights for texts, which no export holds. The function gives [N, F]."""

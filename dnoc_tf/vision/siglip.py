@@ -63,6 +63,12 @@ class Siglip(ImageTextEncoder):
         self.network = self._tower(tower, "vision")
         self.map_shape = tuple(self.network.tree["positions"].shape)
 
+    def scale_and_bias(self) -> tuple[float, float]:
+        weights = self.files.weights("logit_bias")
+        if "logit_scale" not in weights:
+            return super().scale_and_bias()
+        return float(np.exp(weights["logit_scale"].item())), weights["logit_bias"].item()
+
     def resize(self, image: tf.Tensor) -> tf.Tensor:
         """Squashes to a square, from -1 to 1. Like Pillow, it rounds after each direction."""
         side = self.map_shape[0] * self.network.patch

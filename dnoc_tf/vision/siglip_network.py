@@ -131,9 +131,7 @@ class ImageTower(Tower):
         side, width = positions.shape[1:]
         cells = tf.transpose(tf.reshape(pixels, [-1, patch, side, patch * 3]), [0, 2, 1, 3])
         x = linear(self.tree["patches"], tf.reshape(cells, [-1, patch * patch * 3]))
-        return self.encode(
-            tf.reshape(x, [-1, side**2, width]) + tf.reshape(positions, [-1, width])
-        )
+        return self.encode(tf.reshape(x, [-1, side**2, width]) + tf.reshape(positions, [-1, width]))
 
     def pool(self, tokens: tf.Tensor, cover: tf.Tensor) -> tf.Tensor:
         """The pooling head over regions: tokens [B, N, W] and weights [B, R, N] to [B, R, W]."""

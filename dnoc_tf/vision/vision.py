@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
-from dnoc_tf.formats.detections import Detections
+from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.vision.interfaces import (
     Detector,
     Encoding,
@@ -176,9 +176,16 @@ class VisionGraphs:
         return dataclasses.replace(scene, grid=self.grid(image)) if self.grid else scene
 
     def grid_only(self, image: np.ndarray | None, given: Detections | None) -> Scene:
-        """The scene of given detections and the photo's grid, without the encoder's vectors."""
-        scene = self(None, given)
-        return scene if image is None else dataclasses.replace(scene, grid=self.grid(image).numpy())
+        """The scene of given detections and the photo's grid, without the encoder's vectors.
+
+        Where no given object has a box, the detector's findings are added, wrong ones included.
+        """
+        if image is None or given is None:
+            return self(image, given)
+        if self.see and (given.boxes == WHOLE_PHOTO).all():
+            found = as_arrays(self.tensors(tf.constant(image), None)[0]).detections
+            given = Detections.of([*given, *found])
+        return dataclasses.replace(self(None, given), grid=self.grid(image).numpy())
 
     def widths(self) -> Widths:
         if self.see_at is None:

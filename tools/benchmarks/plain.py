@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from dnoc_tf.modeling.caption_model import Batch
+from dnoc_tf.modeling.caption_batches import Batch
 from dnoc_tf.modeling.dnoc import Dnoc
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout

@@ -13,21 +13,27 @@ class Candidates(NamedTuple):
 
     Attributes:
       tokens: [B, C, T], with <EOS> and then padding.
-      worths: [B, C], added to a sentence's score; `IMPOSSIBLE` in the rows that hold none.
+      bonuses: [B, C], added to a sentence's score; `IMPOSSIBLE` in the rows that hold none.
     """
 
     tokens: tf.Tensor
-    worths: tf.Tensor
+    bonuses: tf.Tensor
 
     @property
     def given(self) -> tf.Tensor:
         """[B], which images have some."""
-        return tf.reduce_any(self.worths > IMPOSSIBLE, 1)
+        return tf.reduce_any(self.bonuses > IMPOSSIBLE, 1)
+
+    def without(self, banned: tf.Tensor) -> "Candidates":
+        """Drops the sentences that have one of the `banned` tokens, [tokens]."""
+        spoiled = tf.reduce_any(tf.gather(banned, self.tokens), 2)
+        return self._replace(bonuses=tf.where(spoiled, IMPOSSIBLE, self.bonuses))
 
     def gains(self, time: tf.Tensor, tokens: tf.Tensor, stands_for: np.ndarray) -> tf.Tensor:
-        """[B, K, tokens]: what each next token changes in the best worth that can be reached.
+        """[B, K, tokens]: what each next token changes in the best bonus that can be reached.
 
-        Paid as it goes, a worth keeps a narrow beam from dropping the best candidate early.
+        This spreads a sentence's bonus over its words, so that beam search does not prune the
+        sentence before it ends.
 
         Args:
           tokens: [B, K, T], the sentences so far.
@@ -35,7 +41,7 @@ class Candidates(NamedTuple):
         """
         same = tf.gather(stands_for, tokens)[:, :, None] == self.tokens[:, None]
         begun = tf.reduce_all(same | (tf.range(tokens.shape[-1]) >= time), -1)
-        worths = tf.where(begun, self.worths[:, None], IMPOSSIBLE)
+        bonuses = tf.where(begun, self.bonuses[:, None], IMPOSSIBLE)
         follows = self.tokens[:, None, :, time, None] == stands_for
-        after = tf.reduce_max(tf.where(follows, worths[..., None], IMPOSSIBLE), 2)
-        return tf.where(after > IMPOSSIBLE, after - tf.reduce_max(worths, 2, True), IMPOSSIBLE)
+        after = tf.reduce_max(tf.where(follows, bonuses[..., None], IMPOSSIBLE), 2)
+        return tf.where(after > IMPOSSIBLE, after - tf.reduce_max(bonuses, 2, True), IMPOSSIBLE)

@@ -12,11 +12,11 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE, beam_search
 from dnoc_tf.modeling.plus.candidates import Candidates
-from dnoc_tf.modeling.plus.grammar import Grammar
+from dnoc_tf.modeling.plus.grammar import Exclusion, Grammar
 from dnoc_tf.modeling.plus.naming import ARTICLE
 from dnoc_tf.modeling.plus.slot_encoder import PERSON, UNKNOWN, Inputs
 from dnoc_tf.text.names import NO_ARTICLE
-from dnoc_tf.text.vocabulary import GO_ID, PL_ID, PL_PLURAL_ID
+from dnoc_tf.text.vocabulary import EOS_ID, GO_ID, PL_ID, PL_PLURAL_ID
 
 Network = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, tf.Tensor, Any]]
 """Maps each sentence's last word and slot [A, K], its state and its encoded image to the logits of
@@ -72,21 +72,25 @@ class BeamDescriber:
         mention_logits: tf.Tensor,
         costs: tf.Tensor,
         candidates: Candidates | None = None,
+        excluded: tf.Tensor | None = None,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the grammar's tokens [B, T], and the slot behind each or -1.
 
         Args:
           costs: [B, tokens], the model's own, which each use of a token loses.
           candidates: The only sentences that some of the images may get.
+          excluded: [E], words and phrases that it must not write.
         """
+        exclusion = grammar.exclusion(tf.zeros([0], tf.string) if excluded is None else excluded)
+        candidates = candidates and candidates.without(exclusion.anywhere)
         person, threshold = inputs.classes == PERSON, self.mention_threshold
         odds = mention_logits - tf.math.log(threshold / (1 - threshold))
         weights = float(self.novel_weight), float(self.mention_weight)
-        worth = tf.where(inputs.classes == UNKNOWN, *weights) * tf.clip_by_value(odds, -3.0, 3.0)
+        bonus = tf.where(inputs.classes == UNKNOWN, *weights) * tf.clip_by_value(odds, -3.0, 3.0)
         proper = slots.names[..., ARTICLE] == NO_ARTICLE
         context = _Context(
             encoded,
-            grammar.by_token(worth)
+            grammar.by_token(bonus)
             + self.word_bonus
             + grammar.word_penalties(slots.counts)
             - costs,
@@ -101,9 +105,9 @@ class BeamDescriber:
         )
         required = tf.reduce_sum(tf.cast(context.required, tf.int32), 1)
         required += tf.cast(context.needs_person, tf.int32)
-        step = functools.partial(_step, network, grammar, self.word_bonus)
+        step = functools.partial(_step, network, grammar, exclusion, self.word_bonus)
         tokens = beam_search(
-            step, state, context, required, grammar.steps, self.beam_width, patience=1.0
+            step, state, context, required, grammar.steps, self.beam_width, EOS_ID, patience=1.0
         )
 
         # The first word for people points to the people's slot.
@@ -116,6 +120,7 @@ class BeamDescriber:
 def _step(
     network: Network,
     grammar: Grammar,
+    exclusion: Exclusion,
     word_bonus: float,
     time: tf.Tensor,
     tokens: tf.Tensor,
@@ -145,14 +150,16 @@ def _step(
         return grammar.by_token(context.required)[:, None] | (unsaid[..., None] & grammar.people)
 
     scores = grammar.restrict(scores, time, tokens)
+    excluded = exclusion.after(tokens[..., back])
     if not (candidates := context.candidates):
-        return scores, advances, state
+        return tf.where(excluded, IMPOSSIBLE, scores), advances, state
 
     def held() -> tf.Tensor:
-        """A candidate needs no rules and no costs: only its worth and the model have a say."""
+        """A candidate needs no rules and no costs: only its bonus and the model have a say."""
         said = [word_scores[..., kind, None] + reads for kind in (PL_ID, PL_PLURAL_ID)]
         own = tf.concat([word_scores, *said], -1) + word_bonus
         own += candidates.gains(time, tokens, grammar.stands_for)
         return tf.where(candidates.given[:, None, None], own, scores)
 
-    return tf.cond(tf.reduce_any(candidates.given), held, lambda: scores), advances, state
+    chosen = tf.cond(tf.reduce_any(candidates.given), held, lambda: scores)
+    return tf.where(excluded, IMPOSSIBLE, chosen), advances, state

@@ -1,10 +1,11 @@
-"""What DNOC+ may say next, and how its tokens are written out. Nothing here is learned.
+"""What DNOC+ may say next, and how its tokens are written out.
 
 The search's tokens are the vocabulary's words, then a singular placeholder for each slot, then a
 plural one for each slot.
 """
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -12,12 +13,30 @@ import tensorflow as tf
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
 from dnoc_tf.modeling.plus.naming import ARTICLE, PLURAL, SINGULAR, UNIT, is_foreign
+from dnoc_tf.modeling.tensors import index_in
 from dnoc_tf.text import phrases, word_lists
 from dnoc_tf.text.names import NO_ARTICLE
 from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, PL_PLURAL_ID, SPECIAL, Vocabulary
 
 _MIN_WORDS = 3
 _SEVERAL_OF_THE_MAIN, _SEVERAL = 2, 3
+
+
+class Exclusion(NamedTuple):
+    """The words that a caller has excluded. A phrase is kept out by its last two words."""
+
+    before: tf.Tensor  # [E], the token before the last of a phrase; PAD_ID for a single word
+    last: tf.Tensor  # [E, tokens], one-hot
+
+    @property
+    def anywhere(self) -> tf.Tensor:
+        """[tokens], those that end an excluded word or phrase."""
+        return tf.reduce_any(self.last > 0, 0)
+
+    def after(self, tokens: tf.Tensor) -> tf.Tensor:
+        """[A, K, tokens], those that may not follow the `tokens`, [A, K]."""
+        applies = (self.before == PAD_ID) | (self.before == tokens[..., None])
+        return tf.tensordot(tf.cast(applies, tf.float32), self.last, 1) > 0
 
 
 class Grammar:
@@ -55,6 +74,16 @@ class Grammar:
 
     def _among(self, words: Collection[str]) -> np.ndarray:
         return np.array([self._vocabulary.words[word] in words for word in self._words])
+
+    def exclusion(self, excluded: tf.Tensor) -> Exclusion:
+        """For [E] words and phrases. Those that the vocabulary lacks need no rule."""
+        words = ["", *self._vocabulary.words[1:]]
+        start = tf.strings.regex_replace(excluded, r" ?\S+$", "")
+        before, last = (
+            index_in(tf.strings.regex_replace(text, "^.* ", ""), words)
+            for text in (start, excluded)
+        )
+        return Exclusion(before, tf.one_hot(last, self.tokens))
 
     def split(self, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each token's word, and its slot or -1."""

@@ -1,4 +1,7 @@
-"""What words and names mean to an image-text encoder. Nothing here is learned from captions."""
+"""What words and names mean to an image-text encoder.
+
+No gradient reaches these weights. Only `calibrate` reads captions, once, when a run begins.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -6,13 +9,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.modeling.caption_model import index_in
+from dnoc_tf.modeling.tensors import index_in
 from dnoc_tf.text import names
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
-from dnoc_tf.vision.text_vectors import rounded
 
-USUAL_PHOTOS = 768
-"""How many training photos' vectors are kept, as the measure of what is ordinary."""
 _SHARPNESS = 60.0
 """Of the softmax over cosines by which a box that has no known name is taken for some nouns."""
 _PRIOR_MATCH, _PRIOR_PHOTOS = 1.5, 4
@@ -39,12 +39,11 @@ class Meanings(keras.layers.Layer):
         rows = {text: row for row, text in enumerate(self.texts)}
         self._word_rows = np.array([rows[word] for word in words])
         frozen = {"initializer": "zeros", "trainable": False}
-        shape, kept = (len(self.texts), width), (USUAL_PHOTOS, width)
+        shape = len(self.texts), width
         self.table = self.add_weight(shape, dtype="int8", name="table", **frozen)
         self.lengths = self.add_weight(shape[:1], name="lengths", **frozen)
         self.mean_text = self.add_weight((width,), name="mean_text", **frozen)
         self.mean_photo = self.add_weight((width,), name="mean_photo", **frozen)
-        self.usual_photos = self.add_weight(kept, dtype="int8", name="usual_photos", **frozen)
         self.when_true = self.add_weight((len(vocabulary),), name="when_true", **frozen)
         self.built = True
 
@@ -53,7 +52,6 @@ class Meanings(keras.layers.Layer):
         self.lengths.assign(lengths := np.linalg.norm(table.astype(np.float32), axis=1))
         self.mean_text.assign((table / lengths[:, None]).mean(0))
         self.mean_photo.assign(photos.mean(0))
-        self.usual_photos.assign(rounded(photos[np.arange(USUAL_PHOTOS) % len(photos)]))
 
     def calibrate(self, matches: np.ndarray, said: np.ndarray) -> None:
         """Learns how well each word matches a photo of which it is true: "lake" well, "a" not.
@@ -77,15 +75,21 @@ class Meanings(keras.layers.Layer):
         vectors = tf.cast(tf.gather(self.table.value, rows), tf.float32)
         return tf.math.divide_no_nan(vectors, tf.gather(self.lengths.value, rows)[..., None])
 
-    def of_names(self, rows: tf.Tensor) -> tf.Tensor:
-        """Unit vectors, [..., F], for rows from `rows_of`. Zeros for -1."""
-        vectors = tf.math.l2_normalize(self._vectors(tf.maximum(rows, 0)) - self.mean_text, -1)
-        return tf.where(rows[..., None] >= 0, vectors, 0.0)
+    def of_names(self, rows: tf.Tensor, own: tf.Tensor | tuple[()] = ()) -> tf.Tensor:
+        """Unit vectors, [..., F], for rows from `rows_of`. Zeros for -1.
 
-    def of_looks(self, looks: tf.Tensor) -> tf.Tensor:
+        A name's `own` text vector, where that is not zeros, takes the place of its row.
+        """
+        vectors = tf.where(rows[..., None] >= 0, self._vectors(tf.maximum(rows, 0)), 0.0)
+        if tf.is_tensor(own):
+            vectors = tf.where(tf.reduce_any(own != 0, -1, True), own, vectors)
+        centred = tf.math.l2_normalize(vectors - self.mean_text, -1)
+        return tf.where(tf.reduce_any(vectors != 0, -1, True), centred, 0.0)
+
+    def of_regions(self, regions: tf.Tensor) -> tf.Tensor:
         """The meaning of the nouns that image vectors, [N, F], look most like."""
         nouns = self._vectors(tf.range(len(self.names)))
-        shares = tf.nn.softmax(tf.matmul(looks, nouns, transpose_b=True) * _SHARPNESS)
+        shares = tf.nn.softmax(tf.matmul(regions, nouns, transpose_b=True) * _SHARPNESS)
         return tf.math.l2_normalize(shares @ nouns - self.mean_text, -1)
 
     def centred(self, vectors: tf.Tensor) -> tf.Tensor:

@@ -12,17 +12,11 @@ import tensorflow as tf
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.caption_model import (
-    Batch,
-    CaptionModel,
-    Logits,
-    index_in,
-    is_placeholder,
-    outputs,
-)
+from dnoc_tf.modeling.caption_batches import Batch
 from dnoc_tf.modeling.dropout import NO_DROPOUT, Dropout
 from dnoc_tf.modeling.layers import dense
 from dnoc_tf.modeling.layouts import Layout, State
+from dnoc_tf.modeling.lstm_writer import Logits, LstmWriter, is_placeholder
 from dnoc_tf.modeling.object_memory import Memory, ObjectMemory
 from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import AttentionBlock, apply, masked, unit_scale
@@ -39,6 +33,8 @@ from dnoc_tf.modeling.plus.slot_encoder import (
 )
 from dnoc_tf.modeling.plus.slots import group_by_label
 from dnoc_tf.modeling.sequence_model import Lstm, SequenceModel, previous
+from dnoc_tf.modeling.tensors import index_in
+from dnoc_tf.modeling.writer import Writer, outputs
 from dnoc_tf.text import names, word_lists
 from dnoc_tf.text.placeholders import MentionFinder
 from dnoc_tf.text.vocabulary import EOS_ID, Vocabulary
@@ -52,9 +48,9 @@ class Encoded(NamedTuple):
     visible: tf.Tensor  # [B, 1 + S]
     memory: Memory
     readable: tf.Tensor  # [B, S], the slots that can fill a placeholder
-    feedback: tf.Tensor  # [B, S, W], what the LSTM hears after naming each slot
+    feedback: tf.Tensor  # [B, S, W], added to the LSTM's input after each slot is named
     mention_logits: tf.Tensor  # [B, S]
-    context: tf.Tensor = ()  # [B, W], what an open model's LSTM hears of the photo at each step
+    context: tf.Tensor = ()  # [B, W], the photo, as an open model's LSTM gets it at each step
     evidence: tf.Tensor = ()  # [B, N_t], each word's match with the photo, in an open model
     meant: tf.Tensor = ()  # [B, S, F], what each slot's name means to an open model
 
@@ -75,7 +71,7 @@ class TiedSequenceModel(SequenceModel):
 
 @keras.saving.register_keras_serializable("dnoc_tf")
 @gin.configurable(denylist=["vocabulary", "widths", "lstm", "describer"])
-class DnocPlus(CaptionModel):
+class DnocPlus(LstmWriter):
     """An SM-P that attends to a memory whose values are the image's own label strings.
 
     Args:
@@ -92,6 +88,7 @@ class DnocPlus(CaptionModel):
     """
 
     open_vocabulary = True
+    options = ("excluded",)
 
     def __init__(
         self,
@@ -213,8 +210,8 @@ class DnocPlus(CaptionModel):
         )
         return encoded, self.sequence_model.initial_state(x[:, 0] / 2)
 
-    def heard(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
-        """What the LSTM hears of the slots, [B, Q], named by placeholders among `words`."""
+    def recalled(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
+        """The LSTM's extra input after a placeholder among `words`: its slot's `feedback`."""
         named = tf.where(is_placeholder(words), slots, -1)
         return tf.one_hot(named, self.max_slots, dtype=encoded.feedback.dtype) @ encoded.feedback
 
@@ -226,8 +223,8 @@ class DnocPlus(CaptionModel):
         network, block = self.sequence_model, self.reader
         encoded, state = self.encode(batch.inputs, drop)
         last = previous(batch.words)
-        heard = self.heard(last, previous(batch.objects, -1), encoded)
-        x = drop(network.embed(layout.pack(last)) + layout.pack(heard))
+        recalled = self.recalled(last, previous(batch.objects, -1), encoded)
+        x = drop(network.embed(layout.pack(last)) + layout.pack(recalled))
         x = unit_scale(layout.run(network.lstm, x, state))
         found = block.attend(layout.unpack(block.query(x)), encoded.attended, encoded.visible)
         x = drop(block.combine(x, layout.pack(found), drop))
@@ -253,7 +250,7 @@ class DnocPlus(CaptionModel):
         def beams(x: tf.Tensor) -> tf.Tensor:
             return tf.reshape(x, [*tf.unstack(tf.shape(words)), x.shape[-1]])
 
-        x = network.embed(words) + self.heard(words, slots, encoded)
+        x = network.embed(words) + self.recalled(words, slots, encoded)
         h, c = network.step(rows(x), (rows(state[0]), rows(state[1])))
         x = unit_scale(h)
         found = block.attend(beams(block.query(x)), encoded.attended, encoded.visible)
@@ -273,17 +270,17 @@ class DnocPlus(CaptionModel):
         """The only sentences that the search may write, for the images that have some."""
         return None
 
-    def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
+    def describe(self, scene: Scene, excluded: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
         found = scene.detections
         found = found.replace(names=naming.names_of(found.labels, self.vocabulary, found.names))
         inputs, slots = self.slots(Scene(scene.feature, found))
         encoded, state = self.encode(inputs, NO_DROPOUT)
-        grammar = Grammar(self.vocabulary, self.max_slots, self.steps, terse=self.reads_meanings)
+        grammar = Grammar(self.vocabulary, self.max_slots, self.steps, terse=self.recognises)
         of_words, of_slots = self.costs(encoded, inputs, slots)
         costs = tf.concat([of_words, of_slots, of_slots], 1)
         steering = encoded.mention_logits, costs, self.candidates(encoded, inputs, slots)
         tokens, chosen = self.describer.search(
-            self.step, state, encoded, grammar, inputs, slots, *steering
+            self.step, state, encoded, grammar, inputs, slots, *steering, excluded
         )
         return outputs(*grammar.write(tokens, slots.names), slots, chosen)
 
@@ -293,5 +290,5 @@ class DnocPlus(CaptionModel):
         return {**super().get_config(), **config, "describer": dataclasses.asdict(self.describer)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> CaptionModel:
+    def from_config(cls, config: dict[str, Any]) -> Writer:
         return super().from_config({**config, "describer": BeamDescriber(**config["describer"])})

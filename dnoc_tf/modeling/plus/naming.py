@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
-from dnoc_tf.modeling.caption_model import index_in
+from dnoc_tf.modeling.tensors import index_in
 from dnoc_tf.text import name_tables, names
 from dnoc_tf.text.vocabulary import Vocabulary
 

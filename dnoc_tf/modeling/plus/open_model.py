@@ -10,22 +10,26 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.caption_model import CaptionModel, index_in
+from dnoc_tf.modeling.caption_batches import Batch
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layers import dense
-from dnoc_tf.modeling.layouts import State
+from dnoc_tf.modeling.layouts import Layout, State
+from dnoc_tf.modeling.losses import Losses
 from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import apply
 from dnoc_tf.modeling.plus.candidates import Candidates
-from dnoc_tf.modeling.plus.caution import Caution
 from dnoc_tf.modeling.plus.meanings import Meanings
 from dnoc_tf.modeling.plus.model import DnocPlus, Encoded
+from dnoc_tf.modeling.plus.penalties import Penalties
 from dnoc_tf.modeling.plus.phrasebook import Phrasebook, Subject
 from dnoc_tf.modeling.plus.slot_encoder import EMPTY, PERSON, Inputs
+from dnoc_tf.modeling.tensors import index_in
+from dnoc_tf.modeling.writer import TextVectors, Writer
 from dnoc_tf.records.reading import Photographed
-from dnoc_tf.text import names, tokens, word_lists
+from dnoc_tf.text import names, nouns, phrases, tokens
 from dnoc_tf.text.placeholders import MentionFinder
 from dnoc_tf.text.vocabulary import UNK_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
@@ -46,13 +50,13 @@ class OpenDnocPlus(DnocPlus):
 
     Args:
       hide_meanings: How often a slot's meaning is withheld in training, for names that have none.
-      hide_people: The share of training photos whose people get no slot. A user's detector may not
+      hide_people: The share of training captions whose people get no slot. A user's detector may not
         report people, and a kimono should still be worn by someone.
       photo_dropout: A photo identifies its captions, so its vectors are dropped harder than words.
-      caution: The search's costs; by default gin's.
+      caution: The search's `Penalties`; by default gin's.
     """
 
-    reads_meanings = True
+    recognises = True
 
     def __init__(
         self,
@@ -60,7 +64,7 @@ class OpenDnocPlus(DnocPlus):
         widths: Widths,
         hide_meanings: float = 0.15,
         hide_people: float = 0.1,
-        caution: Caution | None = None,
+        caution: Penalties | None = None,
         photo_dropout: float = 0.5,
         **settings: Any,
     ) -> None:
@@ -69,27 +73,34 @@ class OpenDnocPlus(DnocPlus):
         self.hide_meanings = hide_meanings
         self.hide_people = hide_people
         self.photo_dropout = photo_dropout
-        self.caution = caution or Caution()
+        self.penalties = caution or Penalties()
         self.meanings = Meanings(vocabulary, widths.feature)
         self.phrasebook = (
             Phrasebook(vocabulary, widths.feature, self.steps) if vocabulary.phrases else None
         )
         width, zeros = self.lstm.units, {"kernel_initializer": "zeros", "use_bias": False}
         self.meaning_in = dense("meaning_in", widths.feature, width, **zeros)
-        self.looks_in = dense("looks_in", widths.encoder_key, width, **zeros)
+        self.region_in = dense("looks_in", widths.encoder_key, width, **zeros)
         self.photo_in = dense("photo_in", widths.feature, width, **zeros)
         self.photo_seen = dense("photo_seen", 1, width, **zeros)
         self.words_in = dense("words_in", width, width, **zeros)
         self.context = dense("context", width, width, use_bias=False)
         self.gate = dense("gate", width, 1, kernel_initializer="zeros")
 
+    def own_vocabulary(self, counted: Vocabulary) -> Vocabulary:
+        """With the nouns and the phrases that it knows by their text vectors."""
+        every = list(dict.fromkeys([*counted.nouns, *nouns.built_in()]))
+        return dataclasses.replace(counted, nouns=every, phrases=phrases.sayable(counted.words))
+
     def fill_constants(
-        self, text_vectors: Callable[[Sequence[str]], np.ndarray], photos: Sequence[Photographed]
+        self, text_vectors: TextVectors, photos: Sequence[Photographed], scale: float
     ) -> None:
+        if not photos:
+            raise DnocError("None of the training images has a photo. Check --data_dir.")
         meanings, features = self.meanings, np.stack([photo.feature for photo in photos])
         meanings.fill(text_vectors, features)
         if self.phrasebook:
-            self.phrasebook.fill(text_vectors, meanings.mean_text.numpy())
+            self.phrasebook.fill(text_vectors, meanings.mean_text.numpy(), scale)
         rows = np.full((len(photos), self.max_slots), -1)
         said = np.zeros((len(photos), len(self.vocabulary)), bool)
         row_of = {name: row for row, name in enumerate(meanings.names)}
@@ -108,14 +119,24 @@ class OpenDnocPlus(DnocPlus):
         rows = tf.where(rows >= 0, rows, spoken)
         # A dog called Bear is no bear.
         rows = tf.where(slots.names[..., naming.ARTICLE] == names.NO_ARTICLE, -1, rows)
-        return inputs._replace(meanings=rows), slots
+        inputs = inputs._replace(meanings=rows)
+        if slots.name_vectors is None:
+            return inputs, slots
+        has_row = index_in(naming.label_keys(slots.labels), self.meanings.names) >= 0
+        return inputs._replace(
+            name_vectors=tf.where(has_row[..., None], 0.0, slots.name_vectors)
+        ), slots
 
-    def training_inputs(self, scene: Scene) -> tuple[Inputs, tf.Tensor]:
-        found, draws = scene.detections, abs(scene.feature[:, :1]) * 1e3 % 1  # A photo's own coin.
-        person = index_in(naming.label_keys(found.labels), word_lists.PERSON_LABELS) >= 0
-        hidden = person & (draws > 1 - self.hide_people)
-        found = found.replace(labels=tf.where(hidden, "", found.labels))
-        return super().training_inputs(Scene(scene.feature, found))
+    def training_losses(self, batch: Batch, layout: Layout, seed: tf.Tensor | None) -> Losses:
+        """First takes the people's slot from some of the captions, which differ at each step."""
+        classes, draws = batch.inputs.classes, Dropout(seed=None if seed is None else seed[::-1])
+        hidden = (classes == PERSON) & draws.chance(self.hide_people, [tf.shape(classes)[0], 1])
+        of_hidden = tf.gather(hidden, tf.maximum(batch.objects, 0), batch_dims=1)
+        batch = batch._replace(
+            inputs=batch.inputs._replace(classes=tf.where(hidden, EMPTY, classes)),
+            objects=tf.where(of_hidden, -1, batch.objects),
+        )
+        return super().training_losses(batch, layout, seed)
 
     def finder(self, memory: Sequence[str]) -> MentionFinder:
         return self._finder_with(frozenset(memory) - {"", *self.vocabulary.labels})
@@ -123,37 +144,37 @@ class OpenDnocPlus(DnocPlus):
     @functools.cached_property
     def _finder_with(self) -> Callable[[frozenset[str]], MentionFinder]:
         """Also finds the nouns that `Source.caption_nouns` has put in a memory."""
-        return functools.cache(lambda nouns: MentionFinder([*self.readable_labels, *nouns]))
+        return functools.cache(lambda more: MentionFinder([*self.readable_labels, *more]))
 
     def encode(self, inputs: Inputs, drop: Dropout) -> tuple[Encoded, State]:
         meanings, filled = self.meanings, (inputs.classes != EMPTY)[..., None]
         shown = ~drop.chance(self.hide_photos, [tf.shape(filled)[0], 1])
         photo = tf.where(shown, meanings.centred(inputs.feature), 0.0)
-        looks = tf.where(shown[..., None] & filled, meanings.centred(inputs.looks), 0.0)
+        regions = tf.where(shown[..., None] & filled, meanings.centred(inputs.regions), 0.0)
 
-        meant = meanings.of_names(inputs.meanings)
+        meant = meanings.of_names(inputs.meanings, inputs.name_vectors)
         if drop.seed is None:  # Every name of training has a meaning.
-            places = tf.where((inputs.meanings < 0) & tf.reduce_any(looks != 0, -1))
-            by_looks = meanings.of_looks(tf.gather_nd(inputs.looks, places))
-            meant = tf.tensor_scatter_nd_update(meant, places, by_looks)
+            places = tf.where(tf.reduce_all(meant == 0, -1) & tf.reduce_any(regions != 0, -1))
+            by_region = meanings.of_regions(tf.gather_nd(inputs.regions, places))
+            meant = tf.tensor_scatter_nd_update(meant, places, by_region)
         hidden = drop.chance(self.hide_meanings, tf.shape(filled))
 
         evidence = meanings.evidence(meanings.matches(photo, meant))
         best, words = tf.math.top_k(evidence, _BEST_WORDS)
-        heard = self.sequence_model.embed(words)
-        heard = tf.einsum("bk,bkw->bw", tf.cast(best / _BEST_WORDS, heard.dtype), heard)
+        likely = self.sequence_model.embed(words)
+        likely = tf.einsum("bk,bkw->bw", tf.cast(best / _BEST_WORDS, likely.dtype), likely)
 
-        whole = self.photo_in(drop(photo, self.photo_dropout) * _NORM) + self.words_in(drop(heard))
+        whole = self.photo_in(drop(photo, self.photo_dropout) * _NORM) + self.words_in(drop(likely))
         whole += self.photo_seen(tf.cast(tf.reduce_any(photo != 0, 1, True), tf.float32) * _NORM)
         slots = apply(self.meaning_in, drop(tf.where(hidden, 0.0, meant)) * _NORM)
-        slots += apply(self.looks_in, drop(looks, self.photo_dropout) * _NORM / 2)
+        slots += apply(self.region_in, drop(regions, self.photo_dropout) * _NORM / 2)
         encoded, state = self.write(
             self.slot_encoder(inputs, drop=drop, more=tf.concat([whole[:, None], slots], 1)), inputs
         )
         return encoded._replace(context=self.context(whole), evidence=evidence, meant=meant), state
 
-    def heard(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
-        return super().heard(words, slots, encoded) + encoded.context[:, None]
+    def recalled(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
+        return super().recalled(words, slots, encoded) + encoded.context[:, None]
 
     def word_logits(self, x: tf.Tensor, encoded: Encoded, images: tf.Tensor) -> tf.Tensor:
         evidence = tf.gather(tf.cast(encoded.evidence, x.dtype), images)
@@ -164,16 +185,16 @@ class OpenDnocPlus(DnocPlus):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         meanings, seen = self.meanings, tf.reduce_any(inputs.feature != 0, 1, keepdims=True)
         foreign = naming.is_foreign(slots.labels, self.vocabulary) & (inputs.classes != EMPTY)
-        meant = meanings.of_names(inputs.meanings)
+        meant = meanings.of_names(inputs.meanings, inputs.name_vectors)
         in_photo, in_box = (
             tf.reduce_sum(meanings.centred(vectors) * meant, -1)
-            for vectors in (inputs.feature[:, None], inputs.looks)
+            for vectors in (inputs.feature[:, None], inputs.regions)
         )
-        distrust = self.caution.of_slots(slots.scores, in_photo, in_box)
+        distrust = self.penalties.of_slots(slots.scores, in_photo, in_box)
         novel = tf.reduce_any(seen & foreign, 1)
         alone = tf.math.count_nonzero(inputs.classes != EMPTY, 1) == 1
-        of_words = self.caution.of_words(self.vocabulary, encoded.evidence, novel, alone)
-        of_words += tf.where(seen, 0.0, self.caution.of_guesses(self.vocabulary))
+        of_words = self.penalties.of_words(self.vocabulary, encoded.evidence, novel, alone)
+        of_words += tf.where(seen, 0.0, self.penalties.of_guesses(self.vocabulary))
         return of_words, tf.where(seen & ~foreign, distrust, 0.0)
 
     def candidates(self, encoded: Encoded, inputs: Inputs, slots: Detections) -> Candidates | None:
@@ -196,7 +217,7 @@ class OpenDnocPlus(DnocPlus):
         count = tf.where(its(proper), 1, its(slots.counts))
         subject = Subject(
             photo=self.meanings.centred(inputs.feature),
-            looks=self.meanings.centred(its(inputs.looks)),
+            region=self.meanings.centred(its(inputs.regions)),
             meaning=its(encoded.meant),
             name=naming.label_keys(its(slots.names[..., naming.SINGULAR])),
             token=len(self.vocabulary) + slot + tf.where(count > 1, self.max_slots, 0),
@@ -205,13 +226,13 @@ class OpenDnocPlus(DnocPlus):
             with_person=tf.reduce_any(person, 1),
             needs_person=tf.reduce_any(person & wanted, 1),
         )
-        found = self.phrasebook.candidates(subject, self.caution)
-        return found._replace(worths=tf.where(suits[:, None], found.worths, IMPOSSIBLE))
+        found = self.phrasebook.candidates(subject, self.penalties)
+        return found._replace(bonuses=tf.where(suits[:, None], found.bonuses, IMPOSSIBLE))
 
     def get_config(self) -> dict[str, Any]:
         own = {n: getattr(self, n) for n in ("hide_meanings", "hide_people", "photo_dropout")}
-        return {**super().get_config(), **own, "caution": dataclasses.asdict(self.caution)}
+        return {**super().get_config(), **own, "caution": dataclasses.asdict(self.penalties)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> CaptionModel:
-        return super().from_config({**config, "caution": Caution(**config["caution"])})
+    def from_config(cls, config: dict[str, Any]) -> Writer:
+        return super().from_config({**config, "caution": Penalties(**config["caution"])})

@@ -1,4 +1,4 @@
-"""Finds the phrases that a photo confirms of a thing. Nothing here is learned from captions.
+"""Finds the phrases that a photo confirms of a thing.
 
 Single words cannot tell "in the water" from "near the water", and captions of COCO say nothing of
 where an otter or an abacus belongs. A phrase's evidence is how much better the photo matches "an
@@ -14,10 +14,9 @@ import tensorflow as tf
 
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
 from dnoc_tf.modeling.plus.candidates import Candidates
-from dnoc_tf.modeling.plus.caution import Caution
+from dnoc_tf.modeling.plus.penalties import Penalties
 from dnoc_tf.text import names, phrases, word_lists
 from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, Vocabulary
-from dnoc_tf.vision.recognisers.recogniser import SCALE
 from dnoc_tf.vision.text_vectors import rounded
 
 _CANDIDATES = 6
@@ -36,7 +35,7 @@ class Subject(NamedTuple):
     """The one thing of each image that its sentence is about. All are [B] or [B, F].
 
     Attributes:
-      photo: With `looks`, centred.
+      photo: With `region`, the vector of its box: both centred.
       name: As it is said in the singular, in lower case.
       token: Its placeholder, in the singular or the plural as `count` has it.
       with_person: Whether a person was detected.
@@ -44,7 +43,7 @@ class Subject(NamedTuple):
     """
 
     photo: tf.Tensor
-    looks: tf.Tensor
+    region: tf.Tensor
     meaning: tf.Tensor
     name: tf.Tensor
     token: tf.Tensor
@@ -92,8 +91,10 @@ class Phrasebook(keras.layers.Layer):
             *(list(self.vocabulary.phrases[noun]["like"]) for noun in self.nouns),
         ]
 
-    def fill(self, text_vectors: Callable[[Sequence[str]], np.ndarray], mean: np.ndarray) -> None:
-        """`mean` is the mean text vector of the model's words."""
+    def fill(
+        self, text_vectors: Callable[[Sequence[str]], np.ndarray], mean: np.ndarray, scale: float
+    ) -> None:
+        """`mean` is the mean text vector of the model's words. `scale` makes a cosine a logit."""
         groups = self.texts()
         vectors = _unit(text_vectors([text for group in groups for text in group]))
         table, colours, *like = np.split(vectors, np.cumsum(list(map(len, groups)))[:-1])
@@ -101,14 +102,14 @@ class Phrasebook(keras.layers.Layer):
         for noun in self.nouns:
             table[kinds == noun] -= table[kinds == noun].mean(0)
         self.table.assign(rounded(table))
-        self.scales.assign(abs(table).max(1) / 127 * SCALE)
+        self.scales.assign(abs(table).max(1) / 127 * scale)
         self.kinds.assign(_unit(np.stack([_unit(nouns - mean).mean(0) for nouns in like])))
         colours = colours.reshape(len(phrases.COLOURS), len(_COLOURED), -1).mean(1)
-        self.colours.assign((colours - colours.mean(0)) * SCALE)
+        self.colours.assign((colours - colours.mean(0)) * scale)
 
-    def candidates(self, subject: Subject, caution: Caution) -> Candidates:
+    def candidates(self, subject: Subject, penalties: Penalties) -> Candidates:
         """The sentences about each subject that have most evidence, and one that needs none."""
-        thing = subject.meaning + subject.looks
+        thing = subject.meaning + subject.region
         kind = tf.argmax(tf.matmul(thing, self.kinds.value, transpose_b=True), 1)
         words = [text.split() for _, text in self.rows]
         safe = np.array([text in phrases.SAFE for _, text in self.rows])
@@ -119,7 +120,7 @@ class Phrasebook(keras.layers.Layer):
         evidence = tf.matmul(subject.photo, table, transpose_b=True) * self.scales.value
         someone = tf.where(subject.with_person, _SOMEONE_DETECTED, _NO_ONE_DETECTED)
         evidence += tf.where(has_person, someone[:, None], -handicaps)
-        evidence = tf.where(safe, float(caution.phrase_evidence), evidence)
+        evidence = tf.where(safe, float(penalties.phrase_evidence), evidence)
 
         allowed = kind[:, None] == [self.nouns.index(noun) for noun, _ in self.rows]
         allowed &= np.array([len(phrase) + 3 <= self.steps for phrase in words])
@@ -129,20 +130,20 @@ class Phrasebook(keras.layers.Layer):
         alone = subject.proper & ~subject.with_person
         allowed &= ~tf.where(has_person, alone[:, None], subject.needs_person[:, None])
         allowed &= ~(safe & has_person) | subject.needs_person[:, None]
-        worths = tf.where(allowed, caution.phrase_weight * evidence, IMPOSSIBLE)
-        first = tf.where(allowed & safe, -IMPOSSIBLE, worths)
+        bonuses = tf.where(allowed, penalties.phrase_weight * evidence, IMPOSSIBLE)
+        first = tf.where(allowed & safe, -IMPOSSIBLE, bonuses)
         rows = tf.math.top_k(first, min(_CANDIDATES, len(self.rows))).indices
 
         colourless = subject.proper | tf.gather([n == phrases.BEINGS for n in self.nouns], kind)
-        colour = tf.where(colourless, PAD_ID, self._colour(subject.looks, caution))
+        colour = tf.where(colourless, PAD_ID, self._colour(subject.region, penalties))
         return Candidates(
-            self._written(rows, subject, colour), tf.gather(worths, rows, batch_dims=1)
+            self._written(rows, subject, colour), tf.gather(bonuses, rows, batch_dims=1)
         )
 
-    def _colour(self, looks: tf.Tensor, caution: Caution) -> tf.Tensor:
+    def _colour(self, region: tf.Tensor, penalties: Penalties) -> tf.Tensor:
         """[B]: the word for each box's one colour, or padding."""
-        best, colours = tf.math.top_k(tf.matmul(looks, self.colours.value, transpose_b=True), 2)
-        sure = (best[:, 0] >= caution.colour_evidence) & (best[:, 0] >= best[:, 1] + _COLOUR_LEAD)
+        best, colours = tf.math.top_k(tf.matmul(region, self.colours.value, transpose_b=True), 2)
+        sure = (best[:, 0] >= penalties.colour_evidence) & (best[:, 0] >= best[:, 1] + _COLOUR_LEAD)
         sayable = {word: self.vocabulary.ids[word] for word in self.vocabulary.modifiers}
         words = tf.gather([sayable.get(word, PAD_ID) for word in phrases.COLOURS], colours[:, 0])
         return tf.where(sure, words, PAD_ID)

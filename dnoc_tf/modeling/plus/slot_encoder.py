@@ -25,8 +25,9 @@ class Inputs(NamedTuple):
     classes: tf.Tensor  # [B, S]: EMPTY, UNKNOWN, PERSON or a known label's number
     units: tf.Tensor  # [B, S]: the name's place in `names.UNITS`
     geometry: tf.Tensor  # [B, S, GEOMETRY_WIDTH]
-    looks: tf.Tensor  # [B, S, C], the slots' `encoder_keys`
+    regions: tf.Tensor  # [B, S, C], the slots' `encoder_keys`
     meanings: tf.Tensor = ()  # [B, S], each name's row in an open model's `Meanings`, or -1
+    name_vectors: tf.Tensor = ()  # [B, S, F], the text vector of a name that has no row, or zeros
 
     @property
     def visible(self) -> tf.Tensor:
@@ -62,7 +63,7 @@ class SlotEncoder(keras.layers.Layer):
             self.shape_in = dense("shape_in", shapes, width, activation="relu")
             self.shape_out = dense("shape_out", width, width)
             self.photo = widths.feature and dense("photo", widths.feature, width, **zeros)
-            self.looks = widths.encoder_key and dense("looks", widths.encoder_key, width, **zeros)
+            self.region = widths.encoder_key and dense("looks", widths.encoder_key, width, **zeros)
             self.among_slots = AttentionBlock("slots", width)
         self.built = True
 
@@ -84,8 +85,8 @@ class SlotEncoder(keras.layers.Layer):
 
         if self.photo:
             whole += seen(self.photo, inputs.feature[:, None])
-        if self.looks:
-            slots += seen(self.looks, inputs.looks)
+        if self.region:
+            slots += seen(self.region, inputs.regions)
         x = tf.concat([whole, slots], 1)
         x, block = unit_scale(x if more is None else x + more), self.among_slots
         found = block.attend(apply(block.query, x), block.keys_and_values(x), inputs.visible)

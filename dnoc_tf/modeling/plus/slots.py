@@ -3,8 +3,8 @@
 import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
-from dnoc_tf.modeling.caption_model import fit
 from dnoc_tf.modeling.plus.naming import ARTICLE, label_keys
+from dnoc_tf.modeling.tensors import fit
 from dnoc_tf.text.names import NO_ARTICLE
 
 GEOMETRY_WIDTH = 25

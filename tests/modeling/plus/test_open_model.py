@@ -10,7 +10,7 @@ from dnoc_tf.datasets.caption_nouns import with_caption_noun
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.modeling.dropout import NO_DROPOUT
-from dnoc_tf.modeling.plus.caution import Caution
+from dnoc_tf.modeling.plus.penalties import Penalties
 from dnoc_tf.modeling.plus.meanings import Meanings
 from dnoc_tf.modeling.plus.open_model import OpenDnocPlus
 from dnoc_tf.modeling.sequence_model import Lstm, previous
@@ -58,11 +58,11 @@ def test_a_name_means_itself_or_else_its_last_words(model):
 
 
 def test_a_name_without_a_meaning_takes_that_of_its_looks(model):
-    def heard(label, text="otter"):
+    def recalled(label, text="otter"):
         return encoded(model, photo_of(model, text, [label])).feedback
 
-    np.testing.assert_allclose(heard("wug"), heard("otter"), atol=1e-3)
-    assert abs(heard("piano") - heard("otter")).numpy().max() > 0.01
+    np.testing.assert_allclose(recalled("wug"), recalled("otter"), atol=1e-3)
+    assert abs(recalled("piano") - recalled("otter")).numpy().max() > 0.01
 
 
 def test_the_word_that_matches_the_photo_gains_unless_the_memory_names_it(model):
@@ -85,13 +85,13 @@ def test_a_word_is_evidence_only_as_far_as_it_matched_the_photos_that_it_was_sai
     np.testing.assert_allclose(found, [(0.5**2 - (mean + 0.5) ** 2) / 2 for mean in means], 1e-4)
 
 
-def test_caution_charges_for_undetected_classes_and_more_for_claims_beside_a_new_label():
-    caution = Caution(doubt=1, novel_doubt=2, novel_evidence=1, novel_length=0, undetected=9)
+def test_penalties_charge_for_undetected_classes_and_more_for_claims_beside_a_new_label():
+    penalties = Penalties(doubt=1, novel_doubt=2, novel_evidence=1, novel_length=0, undetected=9)
     novel = tf.constant([False, True])
-    costs = caution.of_words(VOCABULARY, -tf.ones([2, len(VOCABULARY)]), novel, novel)
+    costs = penalties.of_words(VOCABULARY, -tf.ones([2, len(VOCABULARY)]), novel, novel)
     found = costs.numpy()[:, VOCABULARY.encode(["grass", "the", "dog"])]
     assert found.tolist() == [[1, 1, 10], [4, 0, 13]]
-    sure, weak, unlike = caution.of_slots(
+    sure, weak, unlike = penalties.of_slots(
         tf.constant([0.999, 0.6, 0.6]), 0.1, tf.constant([0.2, 0.2, 0])
     )
     assert sure < 0.1 < weak < unlike

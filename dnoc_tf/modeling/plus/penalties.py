@@ -1,4 +1,7 @@
-"""How an open model's search keeps to what the photo supports. Nothing here is learned."""
+"""The penalties by which an open model's search keeps to what the photo supports.
+
+Training does not change them: `_PRESENCE` was fitted on COCO, and the rest were set by hand.
+"""
 
 import dataclasses
 
@@ -17,10 +20,10 @@ _PRESENCE = (0.8, 5.0, 8.0, -2.5)
 surprise, by the photo's match with its name, and by its box's; then the bias."""
 
 
-@gin.configurable
+@gin.configurable("Caution", module="dnoc_tf.modeling.plus.caution")
 @dataclasses.dataclass(frozen=True)
-class Caution:
-    """Costs that the search subtracts from log-probabilities.
+class Penalties:
+    """Costs that the search subtracts from log-probabilities. Gin calls this class `Caution`.
 
     Captions of COCO teach where its objects usually are, which is no guide to a new one. So a
     sentence about a foreign label needs evidence for each word, and is shorter where there is none.

@@ -1,0 +1,181 @@
+"""The fluent writer: DNOC with a pretrained language model in the place of the LSTM."""
+
+import dataclasses
+from typing import Any
+
+import gin
+import keras
+import tensorflow as tf
+
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.datasets.held_out import HeldOut
+from dnoc_tf.modeling import losses
+from dnoc_tf.modeling.fluent import batches, prompt
+from dnoc_tf.modeling.fluent.batches import UNTAUGHT, Batch
+from dnoc_tf.modeling.fluent.decoder import Adapter, Sizes, pretrained
+from dnoc_tf.modeling.fluent.lessons import Lessons, Teacher
+from dnoc_tf.modeling.fluent.pointer import Pointer
+from dnoc_tf.modeling.fluent.search import FluentSearch, Prompted
+from dnoc_tf.modeling.fluent.slots import Slots, slots_of
+from dnoc_tf.modeling.fluent.spelling import spell
+from dnoc_tf.modeling.fluent.tokenizer import IMAGE
+from dnoc_tf.modeling.layouts import Layout
+from dnoc_tf.modeling.writer import TrainingData, Writer
+from dnoc_tf.records.manifest import Records
+from dnoc_tf.text import names, nouns
+from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
+from dnoc_tf.vision import hub
+from dnoc_tf.vision.scene import Scene, Widths
+from dnoc_tf.vision.smolvlm import smolvlm_files
+
+
+@keras.saving.register_keras_serializable("dnoc_tf")
+@gin.configurable(denylist=["vocabulary", "widths", "search"])
+class FluentDnoc(Writer):
+    """SmolVLM's decoder writes words and placeholders, and the object memory fills the latter.
+
+    Only an adapter and the memory are trained. It is an *open* model.
+
+    Args:
+      source: As for `SmolVlmTower`, and the same model.
+      rank: Of the adapter.
+      min_score: The least score of a detection that becomes a hint.
+      search: By default gin's.
+    """
+
+    open_vocabulary = True
+    recognises = True
+    options = ("excluded", "detail")
+    max_mentions = 6
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        widths: Widths,
+        source: str | None = None,
+        rank: int = 8,
+        min_score: float = 0.8,
+        search: FluentSearch | None = None,
+    ) -> None:
+        super().__init__(vocabulary, widths)
+        if not widths.grid:
+            raise DnocError("FluentDnoc needs Vision.grid_encoder = @SmolVlmTower().")
+        self.source = source
+        self.rank = rank
+        self.min_score = min_score
+        self.search = search or FluentSearch()
+        self.lessons = Lessons()
+        self.widths = Widths(grid=widths.grid)
+        self.files = smolvlm_files(source)
+        sizes = Sizes.of(self.files)
+        self.adapter = Adapter(sizes, rank)
+        self.pointer = Pointer(sizes.width)
+
+    def own_vocabulary(self, counted: Vocabulary) -> Vocabulary:
+        """Its words are the tokenizer's. It keeps the labels, and the nouns that it can read."""
+        labels = {label: names.name_of(label) for label in counted.labels}
+        return Vocabulary(
+            SPECIAL, labels, counted.known, counted.novel, nouns=list(nouns.built_in())
+        )
+
+    def frozen(self) -> dict[str, Any]:
+        return {"decoder": {"name": "SmolVLM", "weights": self.files.digest()}}
+
+    def _embed(self, ids: tf.Tensor, grid: tf.Tensor) -> tf.Tensor:
+        tokenizer, decoder = pretrained(self.files)
+        if grid.shape[-1] != decoder.sizes.width:
+            raise DnocError("FluentDnoc.source must be the same model as SmolVlmTower.source.")
+        return prompt.with_image(decoder.embed(ids), ids == tokenizer.special[IMAGE], grid)
+
+    def training_data(self, records: Records, batch_size: int, seed: int) -> TrainingData:
+        teacher = Teacher(self.lessons, self.vocabulary, HeldOut(records.held_out))
+        tokenizer = pretrained(self.files)[0]
+        return batches.training_data(records, teacher, tokenizer, self.min_score, batch_size, seed)
+
+    def replica_losses(self, batch: Batch, layout: type[Layout], seed: tf.Tensor) -> losses.Losses:
+        """Eq. 10 to 13. <PL>'s probability is that of all the placeholders together."""
+        decoder = pretrained(self.files)[1]
+        x = self._embed(batch.ids, batch.grid)
+        states = decoder.states(x, batch.visible(), self.adapter)[0]
+        memory = self.pointer.write(states, batch.slot_ends)
+
+        taught = tf.where(batch.choices != UNTAUGHT)
+        photos, before = taught[:, 0], tf.gather_nd(states, taught - [0, 1])
+        ids, choices, free = (
+            tf.gather_nd(x, taught) for x in (batch.ids, batch.choices, batch.free)
+        )
+        words = decoder.logits(before)
+        of_nouns = tf.gather(words, tf.gather(batch.first_ids, photos), batch_dims=1)
+        placeholders = self.pointer.placeholders(
+            before[:, None], memory.gather(photos), of_nouns[:, None], free[:, None]
+        )[:, 0]
+
+        logits = tf.concat([words, tf.reduce_logsumexp(placeholders, 1, keepdims=True)], 1)
+        targets, weights = (
+            tf.where(choices >= 0, words.shape[1], ids),
+            tf.gather(batch.weights, photos),
+        )
+        read = losses.memory_loss(placeholders, choices, tf.where(choices >= 0, weights, 0.0))
+        return read._replace(sequence=losses.sequence_loss(logits, targets, weights))
+
+    def read_prompt(
+        self, grid: tf.Tensor, slots: Slots, detail: tf.Tensor
+    ) -> tuple[Prompted, tf.Tensor]:
+        """Fills the cache and the memory. Also gives the cache's real places, [B, cached]."""
+        (tokenizer, decoder), batch = pretrained(self.files), tf.shape(grid)[0]
+        opening, hints = prompt.opening(grid, slots.nouns, slots.found.counts)
+        task = tf.tile(tf.gather(prompt.TASKS, [tf.cast(detail, tf.int32)]), [batch, 1])
+        request = prompt.request(slots.nouns, slots.asked)[:, None]
+        ids, owners = tokenizer.lay_out(tf.concat([opening, task, request], 1))
+        real, places = owners >= 0, tf.range(tf.shape(ids)[1])
+        visible = real[..., None] & (places <= places[:, None])
+        empty = decoder.empty_cache(batch)
+        states, cache = decoder.states(self._embed(ids, grid), visible, self.adapter, empty)
+        return Prompted(cache, self.pointer.write(states, prompt.last_tokens(owners, hints))), real
+
+    def step(
+        self,
+        ids: tf.Tensor,
+        visible: tf.Tensor,
+        prompted: Prompted,
+        first_ids: tf.Tensor,
+        free: tf.Tensor,
+    ) -> tuple[tf.Tensor, tf.Tensor, Prompted]:
+        """Reads one more token, [A, K], of each sentence.
+
+        Args:
+          visible: [A, K, cached + K], each sentence's tokens.
+          first_ids: [A, 2 * S], the first token of each placeholder's noun.
+          free: [A, K, S], the slots that may be named.
+
+        Returns:
+          The log-probabilities of the words, [A, K, V], and of the placeholders; and the new cache.
+        """
+        decoder = pretrained(self.files)[1]
+        states, cache = decoder.states(decoder.embed(ids), visible, self.adapter, prompted.cache)
+        words = decoder.logits(tf.reshape(states, [-1, states.shape[-1]]))
+        words = tf.reshape(words, [*tf.unstack(tf.shape(ids)), words.shape[-1]])
+        of_nouns = tf.gather(words, first_ids, axis=2, batch_dims=1)
+        placeholders = self.pointer.placeholders(states, prompted.memory, of_nouns, free)
+        both = tf.nn.log_softmax(tf.concat([words, placeholders], 2))
+        return *tf.split(both, [words.shape[-1], 2 * prompt.SLOTS], 2), prompted._replace(
+            cache=cache
+        )
+
+    def describe(
+        self, scene: Scene, excluded: tf.Tensor | None = None, detail: tf.Tensor | bool = False
+    ) -> dict[str, tf.Tensor]:
+        tokenizer, detail = pretrained(self.files)[0], tf.convert_to_tensor(detail)
+        excluded = tf.zeros([0], tf.string) if excluded is None else excluded
+        slots = slots_of(scene.detections, self.vocabulary, self.min_score)
+        prompted, real = self.read_prompt(scene.grid, slots, detail)
+        tokens = self.search.run(self.step, tokenizer, prompted, real, slots, excluded, detail)
+        return spell(tokens, slots, tokenizer, detail)
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"source": hub.portable(self.source), "rank": self.rank, "min_score": self.min_score}
+        return {**super().get_config(), **own, "search": dataclasses.asdict(self.search)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Writer:
+        return super().from_config({**config, "search": FluentSearch(**config["search"])})

@@ -1,0 +1,263 @@
+"""The fluent writer's beam search, over the decoder's words and the memory's placeholders.
+
+Its tokens are the tokenizer's V ids, then each slot's singular, then each slot's plural, and last
+one token that means "the noun goes on": the decoder reads a placeholder's noun a token at a time.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import gin
+import tensorflow as tf
+
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.modeling.beam_search import IMPOSSIBLE, Next, beam_search
+from dnoc_tf.modeling.fluent import rules
+from dnoc_tf.modeling.fluent.prompt import SLOTS, Asked
+from dnoc_tf.modeling.fluent.rules import Progress, TokenKinds
+from dnoc_tf.modeling.fluent.slots import Slots
+from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
+from dnoc_tf.modeling.object_memory import Memory
+from dnoc_tf.modeling.tensors import fit
+
+_MOST_TOKENS = 48, 128
+"""In a caption and in a description. One that has not ended by then is cut."""
+_NOUN_TOKENS = 8
+_SHORTLIST = 16
+"""How many of the likeliest words the rules are applied to."""
+
+
+class Prompted(NamedTuple):
+    """Each image after the decoder has read its prompt, but for the last colon."""
+
+    cache: tf.Tensor
+    memory: Memory
+
+
+Network = Callable[..., tuple[tf.Tensor, tf.Tensor, Prompted]]
+"""`FluentDnoc.step`."""
+
+
+class _Image(NamedTuple):
+    """What the sentences of an image share. P is the 2 * S placeholders."""
+
+    prompted: Prompted
+    noun_ids: tf.Tensor  # [A, P, _NOUN_TOKENS], padded with 0
+    printed: tf.Tensor  # [A, P], with a space before
+    agrees: tf.Tensor  # [A, P]
+    proper: tf.Tensor  # [A, P]
+    exact_count: tf.Tensor  # [A, P], the only numeral that may stand before it; 0 for any
+    bonuses: tf.Tensor  # [A, P]
+    required: tf.Tensor  # [A, P]
+    readable: tf.Tensor  # [A, S]
+    needs_person: tf.Tensor  # [A]
+
+
+class _Sentence(NamedTuple):
+    """The state of each sentence, before its last token."""
+
+    visible: tf.Tensor  # [A, K, cached], its own tokens among the image's cache
+    unread: tf.Tensor  # [A, K, _NOUN_TOKENS], the rest of a noun
+    text: tf.Tensor  # [A, K]
+    used: tf.Tensor  # [A, K, S], the slots named since the last full stop
+
+
+def _both(values: tf.Tensor) -> tf.Tensor:
+    """A value for each slot, [..., S], as one for each placeholder."""
+    return tf.concat([values, values], -1)
+
+
+def by_placeholder(values: tf.Tensor) -> tf.Tensor:
+    """[B, S, 2] to [B, 2 * S]."""
+    return tf.concat(tf.unstack(values, 2, axis=2), 1)
+
+
+@gin.configurable
+@dataclasses.dataclass(frozen=True)
+class FluentSearch:
+    """Finds the text with the best sum of log-probability and bonuses.
+
+    Attributes:
+      beam_width: 1 is greedy search.
+      token_bonus: Added for each token of a caption, against beam search's liking for short ones.
+      detail_bonus: The same for a description.
+      hint_bonus: Added for naming a hint, times its score.
+      novel_bonus: Takes its place for a name that is not one of the classes seen in training.
+      repeat_penalty: Subtracted where a caption uses a word again, unless it is a function word.
+      capitals: Whether capital letters may stand outside quotes. Without them the model does not
+        guess the names of places, brands and people.
+    """
+
+    beam_width: int = 3
+    token_bonus: float = 0.5
+    detail_bonus: float = 0.5
+    hint_bonus: float = 0.5
+    novel_bonus: float = 1.5
+    repeat_penalty: float = 1.0
+    capitals: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.beam_width, int) or self.beam_width < 1:
+            raise DnocError("FluentSearch.beam_width must be a whole number from 1.")
+
+    def run(
+        self,
+        network: Network,
+        tokenizer: Tokenizer,
+        prompted: Prompted,
+        prompt: tf.Tensor,
+        slots: Slots,
+        excluded: tf.Tensor,
+        detail: tf.Tensor,
+    ) -> tf.Tensor:
+        """Returns each image's tokens, [B, T], padded with 0.
+
+        Args:
+          prompt: [B, cached], which places of the cache are not padding.
+        """
+        batch, found, asked = tf.shape(prompt)[0], slots.found, slots.asked != Asked.NO
+        noun_ids = tokenizer.encode(" " + tf.reshape(by_placeholder(slots.nouns), [-1]))
+        noun_ids = fit(noun_ids.to_tensor(), _NOUN_TOKENS)
+        bonuses = tf.where(slots.novel, float(self.novel_bonus), float(self.hint_bonus))
+        image = _Image(
+            prompted,
+            tf.reshape(noun_ids, [batch, 2 * SLOTS, _NOUN_TOKENS]),
+            " " + by_placeholder(slots.printed),
+            by_placeholder(slots.numbers),
+            _both(slots.proper),
+            _both(tf.where(found.binding & (found.counts > 1), found.counts, 0)),
+            _both(tf.where(asked, 0.0, bonuses * found.scores)),
+            _both(asked & slots.readable),
+            slots.readable,
+            tf.reduce_any(asked & ~slots.readable, 1),
+        )
+        first = _Sentence(
+            prompt,
+            tf.zeros([batch, _NOUN_TOKENS], tf.int32),
+            tf.fill([batch], ""),
+            tf.zeros([batch, SLOTS], tf.bool),
+        )
+        required = tf.reduce_sum(tf.cast(asked & slots.readable, tf.int32), 1)
+        required += tf.cast(image.needs_person, tf.int32)
+        step = _Step(self, network, tokenizer, excluded, detail)
+        return beam_search(step, first, image, required, _MOST_TOKENS[1], self.beam_width, 0, 1.0)
+
+
+@dataclasses.dataclass
+class _Step:
+    """One step. Its choices are the end, the rest of a noun, the placeholders and a shortlist."""
+
+    settings: FluentSearch
+    network: Network
+    tokenizer: Tokenizer
+    excluded: tf.Tensor
+    detail: tf.Tensor
+
+    @functools.cached_property
+    def _kinds(self) -> TokenKinds:
+        return TokenKinds.of(self.tokenizer)
+
+    def __call__(
+        self, time: tf.Tensor, tokens: tf.Tensor, before: _Sentence, image: _Image
+    ) -> Next:
+        size, kinds, texts = self.tokenizer.size, self._kinds, tf.constant(self.tokenizer.texts)
+        read, now = self._after(time, tokens, before, image, texts)
+        progress = Progress.of(now.text, self.detail)
+        used = now.used & ~progress.between[..., None]
+        words, placeholders, prompted = self.network(
+            read,
+            now.visible,
+            image.prompted,
+            image.noun_ids[..., 0],
+            image.readable[:, None] & ~used,
+        )
+
+        allowed = tf.where(self.detail, True, ~kinds.stops)
+        allowed &= kinds.quotable if self.settings.capitals else kinds.plain
+        allowed = tf.where(progress.quoting[..., None], kinds.quotable, allowed)
+        of_words, shortlist = tf.math.top_k(tf.where(allowed, words, IMPOSSIBLE), _SHORTLIST)
+        of_words += self._word_penalties(time, tokens, shortlist, used, image)
+        said = tf.reduce_any(tokens[..., None] - size == tf.range(2 * SLOTS), 2)
+        said = _both(said[..., :SLOTS] | said[..., SLOTS:])
+        placeholders += tf.where(said, 0.0, image.bonuses[:, None])
+        placeholders = tf.where(self._fitting(progress, image), placeholders, IMPOSSIBLE)
+
+        nothing = tf.zeros_like(shortlist[..., :1])
+        choices = tf.concat([nothing + size + tf.range(2 * SLOTS), shortlist], 2)
+        printed = tf.broadcast_to(image.printed[:, None], tf.shape(placeholders))
+        written = now.text[..., None] + tf.concat([printed, tf.gather(texts, shortlist)], 2)
+        required = image.required[:, None] & ~said
+        banned = rules.ends_with_any(written, self.excluded) & ~tf.pad(
+            required, [[0, 0], [0, 0], [0, _SHORTLIST]]
+        )
+        banned |= rules.repeats(tokens, time, choices, 3)
+        bonus = tf.where(
+            self.detail, float(self.settings.detail_bonus), float(self.settings.token_bonus)
+        )
+        scores = tf.concat([placeholders, of_words], 2) + bonus
+
+        in_noun = now.unread[..., 0] != 0
+        too_long = time >= tf.where(self.detail, *_MOST_TOKENS[::-1]) - 1
+        banned |= (in_noun | progress.must_end | too_long)[..., None]
+        end = words[..., self.tokenizer.special[END]]
+        end = tf.where((progress.may_end & ~in_noun) | too_long, end, IMPOSSIBLE)
+        first = tf.stack([end, tf.where(in_noun, 0.0, IMPOSSIBLE)], 2)
+
+        def advances() -> tf.Tensor:
+            people = tf.constant([*kinds.people, *[False] * (2 * SLOTS + 1)])
+            unsaid = image.needs_person[:, None] & ~tf.reduce_any(tf.gather(people, tokens), 2)
+            meets = tf.concat([required, unsaid[..., None] & tf.gather(people, shortlist)], 2)
+            return tf.pad(meets, [[0, 0], [0, 0], [2, 0]])
+
+        return Next(
+            tf.concat([first, tf.where(banned, IMPOSSIBLE, scores)], 2),
+            advances,
+            now._replace(used=used),
+            image._replace(prompted=prompted),
+            tf.concat([nothing, nothing + size + 2 * SLOTS, choices], 2),
+        )
+
+    def _after(
+        self, time: tf.Tensor, tokens: tf.Tensor, before: _Sentence, image: _Image, texts: tf.Tensor
+    ) -> tuple[tf.Tensor, _Sentence]:
+        """The id that the decoder reads for each sentence's last token, and the state after it."""
+        size, colon = self.tokenizer.size, list(self.tokenizer.texts).index(b":")
+        last = tf.where(time > 0, tokens[..., tf.maximum(time - 1, 0)], colon)
+        is_word, is_placeholder = last < size, (last >= size) & (last < size + 2 * SLOTS)
+        choice = tf.where(is_placeholder, last - size, 0)
+        noun = tf.gather(image.noun_ids, choice, batch_dims=1)
+        unread = tf.where(is_placeholder[..., None], noun, before.unread)
+        piece = tf.where(is_word & (time > 0), tf.gather(texts, tf.minimum(last, size - 1)), "")
+        piece = tf.where(is_placeholder, tf.gather(image.printed, choice, batch_dims=1), piece)
+        named = is_placeholder[..., None] & (choice[..., None] % SLOTS == tf.range(SLOTS))
+        batch, beams = tf.unstack(tf.shape(last))
+        return tf.where(is_word, last, unread[..., 0]), _Sentence(
+            tf.concat([before.visible, tf.eye(beams, batch_shape=[batch], dtype=tf.bool)], 2),
+            tf.pad(unread[..., 1:], [[0, 0], [0, 0], [0, 1]]),
+            before.text + piece,
+            before.used | named,
+        )
+
+    def _fitting(self, progress: Progress, image: _Image) -> tf.Tensor:
+        """[A, K, P], the placeholders whose number and article fit the text so far."""
+        numeral, count = progress.numeral[..., None], image.exact_count[:, None]
+        fits = image.agrees[:, None] & ((numeral == 0) | (count == 0) | (numeral == count))
+        fits &= ~image.proper[:, None] | (progress.between | progress.after_article)[..., None]
+        return fits & ~progress.quoting[..., None]
+
+    def _word_penalties(
+        self, time: tf.Tensor, tokens: tf.Tensor, words: tf.Tensor, used: tf.Tensor, image: _Image
+    ) -> tf.Tensor:
+        """[A, K, _SHORTLIST]. A free slot's noun is never an ordinary word: the memory says it."""
+        free = _both(image.readable[:, None] & ~used) & (image.noun_ids[:, None, :, 1] == 0)
+        is_noun = words[..., None] == image.noun_ids[:, None, None, :, 0]
+        taken = tf.reduce_any(is_noun & free[..., None, :], -1)
+        again = rules.repeats(tokens, time, words, 1) | tf.reduce_any(
+            is_noun & _both(used)[..., None, :], -1
+        )
+        again &= tf.gather(self._kinds.content, words) & ~self.detail
+        return tf.where(
+            taken, IMPOSSIBLE, tf.where(again, -float(self.settings.repeat_penalty), 0.0)
+        )

@@ -1,0 +1,88 @@
+"""Writes the search's tokens out: fills the placeholders, and mends the articles before them."""
+
+import tensorflow as tf
+
+from dnoc_tf.modeling.fluent.prompt import SLOTS
+from dnoc_tf.modeling.fluent.search import by_placeholder
+from dnoc_tf.modeling.fluent.slots import Slots
+from dnoc_tf.modeling.fluent.tokenizer import Tokenizer
+from dnoc_tf.modeling.plus import naming
+from dnoc_tf.modeling.tensors import index_in
+from dnoc_tf.modeling.writer import outputs
+from dnoc_tf.text import names, word_lists
+from dnoc_tf.text.placeholders import PL, PL_PLURAL
+
+_replace, _matches = tf.strings.regex_replace, tf.strings.regex_full_match
+
+
+def _next(x: tf.Tensor) -> tf.Tensor:
+    return tf.concat([x[:, 1:], tf.zeros_like(x[:, :1])], 1)
+
+
+def _words(tokens: tf.Tensor, tokenizer: Tokenizer) -> tuple[tf.Tensor, tf.Tensor]:
+    """Joins tokens, [B, T], into words with their spaces. Also gives each one's placeholder or -1."""
+    size, (batch, steps) = tokenizer.size, tf.unstack(tf.shape(tokens))
+    pieces = tf.gather(tokenizer.texts, tf.where(tokens < size, tokens, 0))
+    choices = tf.where((tokens >= size) & (tokens < size + 2 * SLOTS), tokens - size, -1)
+    joins = _matches(pieces, r"\pL.*") & _matches(tf.roll(pieces, 1, 1), r".*\pL")
+    begins = (choices >= 0) | ((pieces != "") & ~joins)
+    places = (
+        tf.maximum(tf.cumsum(tf.cast(begins, tf.int32), 1) - 1, 0)
+        + steps * tf.range(batch)[:, None]
+    )
+    places, count = tf.reshape(places, [-1]), batch * steps
+    words = tf.strings.unsorted_segment_join(tf.reshape(pieces, [-1]), places, count)
+    choices = tf.maximum(tf.math.unsorted_segment_max(tf.reshape(choices, [-1]), places, count), -1)
+    return tf.reshape(words, tf.shape(tokens)), tf.reshape(choices, tf.shape(tokens))
+
+
+def _grounded(words: tf.Tensor, chosen: tf.Tensor, slots: Slots) -> tf.Tensor:
+    """Gives a hint that no placeholder named to the first other word for it: "puppy", "woman"."""
+    meanings = dict.fromkeys(sorted(word_lists.PEOPLE), "person")
+    for label in word_lists.SYNONYMS:
+        meanings |= dict.fromkeys(names.written_forms(label), label)
+    meant = tf.gather(
+        ["?", *meanings.values()], index_in(tf.strings.strip(words), list(meanings)) + 1
+    )
+    unnamed = ~tf.reduce_any(chosen[..., None] == tf.range(SLOTS), 1)
+    unnamed &= ~slots.found.binding | ~slots.readable
+    fits = (meant[..., None] == naming.label_keys(slots.found.labels)[:, None]) & unnamed[:, None]
+    fits &= tf.cumsum(tf.cast(fits, tf.int32), 1) == 1
+    return tf.maximum(chosen, tf.reduce_max(tf.where(fits, tf.range(SLOTS), -1), 2))
+
+
+def _capitalised(words: tf.Tensor, is_name: tf.Tensor) -> tf.Tensor:
+    """With a capital at the start of each sentence, unless a caller's name stands there."""
+    before = tf.pad(words[:, :-1], [[0, 0], [1, 0]], constant_values=".")
+    opens = _matches(before, r'.*[.!?]"?') & _matches(words, r" \pL.*") & ~is_name
+    first = tf.strings.upper(_replace(words, r"^( .).*", r"\1"), "utf-8")
+    return tf.where(opens, first + _replace(words, "^ .", ""), words)
+
+
+def spell(
+    tokens: tf.Tensor, slots: Slots, tokenizer: Tokenizer, detail: tf.Tensor
+) -> dict[str, tf.Tensor]:
+    """The writer's `outputs` for the tokens [B, T] of `FluentSearch`."""
+    words, choices = _words(tokens, tokenizer)
+    chosen = tf.where(choices >= 0, choices % SLOTS, -1)
+
+    def of_slot(values: tf.Tensor) -> tf.Tensor:
+        return tf.gather(values, tf.maximum(chosen, 0), batch_dims=1)
+
+    template = tf.where(choices < 0, words, tf.where(choices < SLOTS, f" {PL}", f" {PL_PLURAL}"))
+    printed = tf.gather(by_placeholder(slots.printed), tf.maximum(choices, 0), batch_dims=1)
+    words = tf.where(choices < 0, words, " " + printed)
+
+    before_name = (chosen < 0) & _next(chosen >= 0)
+    article = _next(of_slot(slots.found.names[..., naming.ARTICLE]))
+    is_article = before_name & _matches(words, " (a|an|the)")
+    mended = tf.where(words == " the", words, " " + article)
+    words = tf.where(is_article, tf.where(article == names.NO_ARTICLE, "", mended), words)
+    # In "a red <PL>", the name "red fox" says the colour itself.
+    first_word = _next(_replace(tf.strings.lower(words, "utf-8"), r"^( \S+) .*", r"\1"))
+    words = tf.where(before_name & (words == first_word), "", words)
+
+    chosen = _grounded(words, chosen, slots)
+    is_name = (chosen >= 0) & of_slot(slots.found.binding & slots.readable)
+    words = tf.where(detail, _capitalised(words, is_name), words)
+    return outputs(template, words, slots.found, chosen, space="")
