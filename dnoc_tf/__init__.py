@@ -10,7 +10,7 @@ The names in `__all__` are the public Python API. TensorFlow is imported when a 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detection, Detections
 from dnoc_tf.serving.captioner import Captioner
-from dnoc_tf.text.caption import Caption, Mention
+from dnoc_tf.text.caption import Caption, Mention, Result
 
 __version__ = "1.1.0"
-__all__ = ["Caption", "Captioner", "Detection", "Detections", "DnocError", "Mention"]
+__all__ = ["Caption", "Captioner", "Detection", "Detections", "DnocError", "Mention", "Result"]

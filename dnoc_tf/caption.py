@@ -14,13 +14,15 @@ from absl import flags
 from dnoc_tf import __version__
 from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.common.progress import say, silence
+from dnoc_tf.common.progress import say, silence, warn
 
 if TYPE_CHECKING:
     from dnoc_tf.formats.sample import Sample
     from dnoc_tf.outputs.journal import OutputFile
 
-_MODEL = flags.DEFINE_string("model", None, "A preset or an export. By default open.")
+_MODEL = flags.DEFINE_string(
+    "model", None, "A preset or an export. By default fluent; without photos, open."
+)
 _OBJECTS, _EXAMPLES = cli.things_flags()
 _DETECTIONS = flags.DEFINE_string(
     "detections", None, "A file or a folder: COCO, YOLO, VOC, MegaDetector, Roboflow or CSV."
@@ -34,6 +36,9 @@ _MIN_SCORE = flags.DEFINE_float(
     "min_score", None, "Weaker detections are not named. By default 0.2; with --detector 0.3.", 0, 1
 )
 _SENTENCE = flags.DEFINE_bool("sentence", False, "Gives a capital letter and a full stop.")
+_DETAIL = flags.DEFINE_bool("detail", False, "Writes two to four sentences about each photo.")
+_EXCLUDE = flags.DEFINE_string("exclude", None, "Words never to say: man,woman, or a file.")
+_PREFIX = flags.DEFINE_string("prefix", "", "Text before each caption, such as a trigger word.")
 _OUTPUT = flags.DEFINE_string(
     "output", None, "Writes a .csv, a .json COCO results list, or .jsonl with the grounding."
 )
@@ -56,8 +61,9 @@ def main(paths: list[str]) -> int:
     if detections and detector:
         raise DnocError("Give --detections or --detector, not both.")
     samples = find_samples(paths, detections, read_labels(labels) if labels else None)
-    info = ExportInfo.read(folder := presets.folder_of(_MODEL.value))
+    info = ExportInfo.read(folder := presets.folder_of(_MODEL.value, bool(paths) or _DETAIL.value))
     info.check(bool(paths), bool(detections or detector), _MENTION.value)
+    info.check_options(bool(_EXCLUDE.value), _DETAIL.value)
     objects, examples, shown = _OBJECTS.value, _EXAMPLES.value, []
     if objects is not None or examples is not None:
         info.require_open("--objects" if examples is None else "--examples", bool(paths))
@@ -77,7 +83,8 @@ def main(paths: list[str]) -> int:
 
     settings = [__version__, info.origin, state_of(labels), state_of(detector)]
     settings += [_MENTION.value, _MIN_SCORE.value, _SENTENCE.value]
-    settings += [state_of(objects), state_of(examples)]
+    settings += [state_of(objects), state_of(examples), state_of(_EXCLUDE.value)]
+    settings += [_DETAIL.value, _PREFIX.value]
     with OutputFile.open(_OUTPUT.value, settings) as output:
         status = _caption(samples, output)
         if _REPORT.value:
@@ -89,7 +96,9 @@ def main(paths: list[str]) -> int:
 
 def _caption(samples: Sequence["Sample"], output: "OutputFile") -> int:
     """Prints each caption and adds it to `output`. Returns the exit status."""
-    from dnoc_tf.serving.captioner import Captioner, caption_samples
+    from dnoc_tf.formats.photos import UnreadablePhoto
+    from dnoc_tf.serving import presets
+    from dnoc_tf.serving.captioner import Captioner
 
     kept = [output.kept(sample) for sample in samples]
     left = [sample for sample, row in zip(samples, kept, strict=True) if row is None]
@@ -104,16 +113,33 @@ def _caption(samples: Sequence["Sample"], output: "OutputFile") -> int:
         sentence=_SENTENCE.value,
         objects=_OBJECTS.value,
         examples=_EXAMPLES.value,
+        detail=_DETAIL.value,
+        exclude=_EXCLUDE.value,
+        prefix=_PREFIX.value,
     )
-    fresh, skipped, incomplete = caption_samples(captioner, left, _MENTION.value), [], 0
+    readable = [sample for sample in left if not sample.fault]
+    photos, detections = [s.path for s in readable], [s.detections for s in readable]
+    results, skipped, incomplete = (
+        captioner.stream(photos, detections, mention=_MENTION.value),
+        [],
+        0,
+    )
     for sample, row in zip(samples, kept, strict=True):
-        caption, unmet = row or next(fresh)
-        if caption is None:
-            skipped.append(sample.file_name)
-            continue
-        if captioner._export.info is not captioner._info:  # It has fallen back to another model.
-            output.keep_apart()
-        output.add(sample, (caption, unmet))
+        if row is None:
+            result = None if sample.fault else next(results)
+            if result and result.error and not isinstance(result.error, UnreadablePhoto):
+                raise result.error
+            if result is None or result.caption is None:
+                warn(f"{result.error if result else sample.fault} It is skipped.")
+                skipped.append(sample.file_name)
+                continue
+            for warning in result.caption.warnings:
+                warn(f"{sample.path or sample.file_name}: {warning}")
+            if result.model != (_MODEL.value or presets.defaults(bool(sample.path))[0]):
+                output.keep_apart()  # It has fallen back to another model.
+            row = result.caption, bool(result.missing)
+        caption, unmet = row
+        output.add(sample, row)
         incomplete += unmet
         try:
             cli.print_row(sample.path or sample.file_name, caption.text)

@@ -17,6 +17,9 @@ _OVERWRITE = flags.DEFINE_bool("overwrite", False, "Replace a different export i
 _VISION = flags.DEFINE_bool(
     "vision", True, "Include the vision models. Without them, `caption` rebuilds them on loading."
 )
+_WEIGHTS_ONLY = flags.DEFINE_bool(
+    "weights_only", False, "Write a config and weights, as in a preset, and no SavedModel."
+)
 _GIN_FILES, _GIN_PARAMS = cli.gin_flags(required=False)
 
 
@@ -34,16 +37,16 @@ def main(arguments: list[str]) -> None:
     objects = None if _OBJECTS.value is None else read_objects(_OBJECTS.value)
     examples = None if _EXAMPLES.value is None else read_examples(_EXAMPLES.value)
     runtime.import_tensorflow()
-    from dnoc_tf.training.exporting import export, export_again
+    from dnoc_tf.training.exporting import Target, export, export_again
     from dnoc_tf.training.run import Run
 
     folder = files.absolute(_EXPORT_DIR.value)
-    options = _VISION.value, _OVERWRITE.value, objects, examples
+    target = Target(folder, _VISION.value, _OVERWRITE.value, objects, examples, _WEIGHTS_ONLY.value)
     if _MODEL.value:
-        export_again(presets.folder_of(_MODEL.value), folder, *options)
+        export_again(presets.folder_of(_MODEL.value), target)
     else:
         run = Run.open(files.absolute(_MODEL_DIR.value))
-        export(run, folder, _GIN_FILES.value, _GIN_PARAMS.value, *options)
+        export(run, target, _GIN_FILES.value, _GIN_PARAMS.value)
     print(folder)
 
 

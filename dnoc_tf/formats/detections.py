@@ -17,6 +17,14 @@ WHOLE_PHOTO = (0.0, 0.0, 1.0, 1.0)
 """The box of an object that is named and not located."""
 
 
+class Source:
+    """Where a name comes from: the values of `Detections.sources` and of `Mention.source`."""
+
+    DETECTOR, DETECTIONS = "detector", "detections"
+    BUILT_IN, OBJECTS, EXAMPLES = RECOGNISED = "built-in", "objects", "examples"
+    ASKED_FOR = OBJECTS, EXAMPLES
+
+
 def check_limits(labels: Sequence[str], where: str) -> None:
     """Checks one image's labels."""
     if len(labels) > MAX_DETECTIONS:
@@ -172,6 +180,11 @@ class Detections:
             )
         clipped = self.replace(boxes=self.boxes.astype(np.float32).clip(0, 1))
         return clipped.map(lambda column: column[~lost])
+
+    def of_caller(self, source: str) -> "Detections":
+        """Marks NumPy rows as the caller's own, whose names are binding."""
+        sources = np.full(len(self), source, object)
+        return self.replace(sources=sources, binding=np.ones(len(self), bool))
 
     def columns(self) -> dict[str, Any]:
         return {name: column for name, column in vars(self).items() if column is not None}

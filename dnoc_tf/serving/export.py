@@ -1,29 +1,53 @@
-"""Runs an export's graphs on NumPy arrays."""
+"""A preset or an export, loaded: its vision models, and its writer as a graph."""
 
+import contextlib
 import functools
+import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.things import ExamplePhotos, Objects
-from dnoc_tf.serving.export_info import ExportInfo
-from dnoc_tf.serving.saved_model import describe_specs
-from dnoc_tf.serving.things import Things
+from dnoc_tf.serving import stored, tracing
+from dnoc_tf.serving.export_info import THINGS_FILE, ExportInfo
 from dnoc_tf.text.caption import Caption, captions_from
-from dnoc_tf.vision.recognisers.recognition import Recognition
-from dnoc_tf.vision.scene import Scene, Widths
-from dnoc_tf.vision.vision import Vision, VisionGraphs, as_arrays
+from dnoc_tf.vision.recognisers.things import Things
+from dnoc_tf.vision.scene import Scene
+from dnoc_tf.vision.sight import Sight
+from dnoc_tf.vision.text_vectors import text_vectors
+from dnoc_tf.vision.vision import Vision, VisionGraphs
+
+_LISTS_KEPT = 8
+
+
+def vision_of(info: ExportInfo) -> Vision:
+    """The vision models that an export names, checked against those it was trained on."""
+    vision = Vision.from_config(info.vision_config or {})
+    for part, identity in vision.identity().items():
+        info.check_vision(part, identity)
+    return vision
+
+
+def vectors_of(info: ExportInfo, texts: Sequence[str], encoder: Any = None) -> np.ndarray:
+    """Texts' vectors. Unless it is given, the encoder is only made if a text is new."""
+
+    def checked() -> Any:
+        found = encoder or Vision.from_config(info.vision_config or {}).encoder
+        info.check_vision("encoder", found and found.identity())
+        return found
+
+    return text_vectors(texts, info.vision["encoder"], checked)
 
 
 class Export:
-    """A loaded SavedModel with its vision models. Several threads may use it.
+    """Loads each part when it is first needed. Several threads may use it.
 
     Args:
-      objects: With `examples`, what to recognise in place of what the export was made with.
+      examples: What to know by sight, in place of what the export was made with.
       min_score: The least score of a recognised thing.
     """
 
@@ -31,66 +55,96 @@ class Export:
         self,
         folder: str,
         info: ExportInfo,
-        objects: Objects | None = None,
         examples: ExamplePhotos | None = None,
         min_score: float = 0.0,
     ) -> None:
         self.info = info
-        self._widths = Widths(**info.widths)
-        self._lock = threading.Lock()
+        self.things = Things.read(f"{folder}/{THINGS_FILE}")
+        self._folder = folder
         self._examples = examples
         self._min_score = min_score
-        self.things = Things.read(folder).with_objects(objects, info)
-        try:
-            self._module = tf.saved_model.load(folder)
-        except (OSError, ValueError, tf.errors.OpError) as error:
-            cause = " ".join(str(error).split())[:160]
-            raise DnocError(f"The export in {folder} is damaged: {cause}") from None
+        self._seeing, self._writing = threading.Lock(), threading.Lock()
+        self._sights = functools.lru_cache(_LISTS_KEPT)(self._sight)
+        self._module = stored.load_module(folder) if stored.is_traced(folder) else None
+
+    def _writer(self) -> Any:
+        with self._writing:
+            self._module = self._module or tracing.traced(self._folder, self.info)
+            return self._module.describe
+
+    def _prepare_writer(self) -> None:
+        with contextlib.suppress(DnocError):  # `describe` raises it again.
+            self._writer()
 
     @functools.cached_property
-    def _vision(self) -> tuple[VisionGraphs, Recognition | None]:
-        """The vision models, which are only fetched once there is a photo."""
-        # A graph's first run takes a second, which another core can spend meanwhile.
-        nothing = VisionGraphs()(None, Detections.of([]))
-        threading.Thread(target=self.describe, args=([nothing],)).start()
+    def _graphs(self) -> VisionGraphs:
         if self.info.holds_vision:
-            graphs = VisionGraphs(
-                *(getattr(self._module, n, None) for n in ("see", "see_at", "pool"))
-            )
+            names = vars(VisionGraphs())
+            graphs = VisionGraphs(**{name: getattr(self._module, name, None) for name in names})
         else:
-            vision = Vision.from_config(self.info.vision_config or {})
-            for part, identity in vision.identity().items():
-                self.info.check_vision(part, identity)
+            vision = vision_of(self.info)
+            threading.Thread(target=self._prepare_writer).start()  # On another core, meanwhile.
             graphs = vision.graphs()
-        if not self.info.recognises:
-            return graphs, None
         self.things = self.things.with_examples(self._examples, graphs)
-        weights = self._module.trained
-        return graphs, self.things.recognition(graphs, self.info, weights, self._min_score)
+        return graphs
 
-    def see(self, image: np.ndarray | None, given: Detections | None) -> tuple[Scene, Scene]:
-        """The scene of a photo, of given detections, best first, or of both.
+    def _sight(self, objects: str) -> tuple[Sight, Things]:
+        info, graphs = self.info, self._graphs
+        # A writer that has always had its detector's help cannot read a photo without it.
+        stands_in = bool(info.vision["detector"]) and not info.reads_grid
+        if not info.recognises:
+            return Sight(graphs, None, stands_in), self.things
+        vectors = functools.partial(vectors_of, info)
+        things = self.things.with_objects(json.loads(objects), vectors)
+        calibration = stored.read_calibration(self._folder)
+        recognition = things.recognition(graphs, vectors, info.labels, calibration, self._min_score)
+        return Sight(graphs, recognition, stands_in), things
 
-        Returns:
-          The scene without the things that were recognised in it, and with them.
-        """
-        if image is None or not self._widths.feature:
-            return (VisionGraphs()(None, given),) * 2
-        with self._lock:
-            graphs, recognition = self._vision
-        if recognition is None:
-            return (graphs(image, given),) * 2
-        before, after = recognition(tf.constant(image), given)
-        return as_arrays(before), as_arrays(after)
+    def sight(self, objects: Objects | None) -> tuple[Sight, Things]:
+        """What sees photos, and what it recognises: the `objects`, or else the export's own."""
+        if not self.info.reads_photos:
+            return Sight(), self.things
+        with self._seeing:
+            return self._sights(json.dumps(objects))
 
-    def describe(self, scenes: Sequence[Scene]) -> list[Caption]:
-        """Captions the scenes as one batch. What a scene lacks is zeros."""
-        size, inputs = max(len(scene.detections) for scene in scenes), {}
-        for name, spec in describe_specs(self._widths).items():
-            shape = [len(scenes), *(size if side is None else side for side in spec.shape[1:])]
-            batch = np.full(shape, "" if spec.dtype == tf.string else 0, spec.dtype.as_numpy_dtype)
-            for row, scene in enumerate(scenes if batch.size else ()):
-                if (value := scene.named().get(name)) is not None and value.size:
-                    batch[row, : len(value)] = value
-            inputs[name] = tf.constant(batch, spec.dtype)
-        return captions_from(self._module.describe(inputs))
+    def describe(
+        self, scenes: Sequence[Scene], excluded: Collection[str] = (), detail: bool = False
+    ) -> list[Caption]:
+        """Captions the scenes as one batch. The graph is given what it takes of them."""
+        graph, options = self._writer(), {"excluded": list(excluded), "detail": detail}
+        inputs = {
+            name: tf.constant(options[name], spec.dtype)
+            if name in options
+            else _padded([scene.named().get(name) for scene in scenes], spec, _rows(scenes, name))
+            for name, spec in graph.input_signature[0].items()
+        }
+        written = dict(graph(inputs))
+        if "sources" not in written:
+            written["sources"] = _sources_in_version_2(written, scenes)
+        return captions_from(written)
+
+
+def _rows(scenes: Sequence[Scene], name: str) -> int:
+    return max(len(scene.grid if name == "grid" else scene.detections) for scene in scenes)
+
+
+def _padded(values: Sequence[np.ndarray | None], spec: tf.TensorSpec, rows: int) -> tf.Tensor:
+    """One input of a batch. What a scene lacks is zeros."""
+    shape = [len(values), *(rows if side is None else side for side in spec.shape[1:])]
+    batch = np.full(shape, "" if spec.dtype == tf.string else 0, spec.dtype.as_numpy_dtype)
+    for row, value in enumerate(values if batch.size else ()):
+        if value is not None and value.size:
+            batch[row, : len(value)] = value
+    return tf.constant(batch, spec.dtype)
+
+
+def _sources_in_version_2(written: dict[str, tf.Tensor], scenes: Sequence[Scene]) -> tf.Tensor:
+    """Graphs of format versions 1 and 2 give each word's label and box, which identify its row."""
+    sources = []
+    for scene, labels, boxes in zip(scenes, written["labels"], written["boxes"], strict=True):
+        found = scene.detections
+        rows = zip(found.labels, found.boxes.astype(np.float32), found.sources, strict=True)
+        known = {(label.encode(), *box): source for label, box, source in rows}
+        words = zip(labels.numpy(), boxes.numpy(), strict=True)
+        sources.append([known.get((label, *box), "") for label, box in words])
+    return tf.constant(sources, tf.string)

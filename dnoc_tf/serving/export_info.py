@@ -11,7 +11,8 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.text import names
 
-INFO_FILE = os.path.join("assets.extra", "dnoc.json")
+EXTRA = "assets.extra"
+INFO_FILE, THINGS_FILE = os.path.join(EXTRA, "dnoc.json"), os.path.join(EXTRA, "things.npz")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,7 +21,7 @@ class ExportInfo:
 
     Attributes:
       origin: A hash of the weights and the settings that it was made from.
-      open_vocabulary: Whether it takes any label, works without a photo and can require mentions.
+      open_vocabulary: Whether it takes any label, and can require mentions.
       widths: The vectors that it reads, as the fields of `Widths`.
       vision: `Vision.identity()` of the models that it was trained on.
       vision_config: Their `Vision.get_config()`.
@@ -28,6 +29,8 @@ class ExportInfo:
       labels: The labels of the detector that it was trained with.
       max_mentions: How many objects one caption can be required to name.
       recognises: Whether it can be given a list of names and example photos.
+      options: `Writer.options`.
+      frozen: `Writer.frozen()`, the pretrained weights that its writer reads.
     """
 
     recipe: str
@@ -41,6 +44,8 @@ class ExportInfo:
     held_out: list[str]
     max_mentions: int
     recognises: bool = False
+    options: list[str] = dataclasses.field(default_factory=list)
+    frozen: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: str) -> "ExportInfo":
@@ -61,6 +66,15 @@ class ExportInfo:
         """`labels`, by their `label_key`."""
         return {names.label_key(label): label for label in self.labels}
 
+    @property
+    def reads_grid(self) -> bool:
+        """Whether its writer reads image tokens, as the fluent one does."""
+        return bool(self.widths.get("grid"))
+
+    @property
+    def reads_photos(self) -> bool:
+        return self.reads_grid or bool(self.widths["feature"])
+
     def is_novel(self, label: str) -> bool:
         """Whether no training caption named this label."""
         return names.label_key(label) not in self.trained or HeldOut(self.held_out).named_in(label)
@@ -75,7 +89,7 @@ class ExportInfo:
         if not self.recognises:
             raise DnocError(
                 f"This model only names what a detector finds, so it cannot take {flags}. "
-                "Use --model=open, which is the default, or a model trained on from it."
+                "Use --model=fluent or --model=open, or a model trained on from one of them."
             )
         if not has_photos:
             raise DnocError(f"Things are recognised in photos. Give the photos too, or no {flags}.")
@@ -93,11 +107,25 @@ class ExportInfo:
         """Refuses a kind of input that this model cannot take."""
         if not has_photos:
             self.require_plus("needs the photos")
+        if not has_photos and self.reads_grid:
+            raise DnocError("This model needs the photos. For boxes alone, use --model=open.")
         if has_detections and self.widths["detector_key"]:
             self.require_plus("only works with the detector it was trained with")
         if not has_detections and not self.vision["detector"]:
             raise DnocError("This model has no detector. Give --detections or --detector.")
+        self.check_mention(mention)
+
+    def check_mention(self, mention: Collection[str]) -> None:
         if mention:
             self.require_plus("cannot be told what to mention")
         if len(set(mention)) > self.max_mentions:
             raise DnocError(f"One caption can be required to mention {self.max_mentions} at most.")
+
+    def check_options(self, excludes: bool, detail: bool) -> None:
+        if detail and "detail" not in self.options:
+            raise DnocError("This model writes one short sentence. --detail needs --model=fluent.")
+        if excludes and "excluded" not in self.options:
+            self.require_plus("cannot be told to --exclude words")
+            raise DnocError(
+                "This export is older than --exclude. Export it again with `dnoc export`."
+            )

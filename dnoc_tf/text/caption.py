@@ -2,7 +2,9 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
+
+from dnoc_tf.common.errors import DnocError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,14 +33,47 @@ class Mention:
 
 @dataclasses.dataclass(frozen=True)
 class Caption:
-    """A sentence, the template that the LSTM wrote for it, and its mentions in order."""
+    """What is said of an image.
+
+    Attributes:
+      template: The text as the model wrote it, with a placeholder for each name from its memory.
+      mentions: The objects that it names, in order.
+      warnings: Reasons to doubt it, as sentences.
+    """
 
     text: str
     template: str
     mentions: tuple[Mention, ...] = ()
+    warnings: tuple[str, ...] = dataclasses.field(default=(), compare=False)
 
     def __str__(self) -> str:
         return self.text
+
+
+class Result(NamedTuple):
+    """What `Captioner.stream` yields for an image: a `caption`, or else an `error`.
+
+    Attributes:
+      missing: Each name of `mention` that was not detected, with a sentence that says so.
+      model: The preset or the folder that was used.
+    """
+
+    caption: Caption | None
+    error: DnocError | None
+    missing: Mapping[str, str]
+    model: str
+
+
+def with_prefix(caption: Caption, prefix: str) -> Caption:
+    """Puts a prefix, and a space unless it ends with one, before a caption that is not empty."""
+    if not (prefix and caption.text):
+        return caption
+    prefix += "" if prefix[-1].isspace() else " "
+    mentions = tuple(
+        dataclasses.replace(m, start=m.start + len(prefix), end=m.end + len(prefix))
+        for m in caption.mentions
+    )
+    return dataclasses.replace(caption, text=prefix + caption.text, mentions=mentions)
 
 
 def as_sentence(caption: Caption) -> Caption:
@@ -48,7 +83,8 @@ def as_sentence(caption: Caption) -> Caption:
     if text.split()[0].islower() and len(text[0].title()) == 1:
         text = text[0].title() + text[1:]
     mentions = tuple(dataclasses.replace(m, text=text[m.start : m.end]) for m in caption.mentions)
-    return Caption(text if text[-1] in ".!?" else f"{text}.", caption.template, mentions)
+    text += "" if text.rstrip('"').endswith((".", "!", "?")) else "."
+    return dataclasses.replace(caption, text=text, mentions=mentions)
 
 
 def captions_from(tensors: Mapping[str, Any]) -> list[Caption]:
@@ -65,10 +101,16 @@ def captions_from(tensors: Mapping[str, Any]) -> list[Caption]:
             )
             if label:
                 where = tuple(round(side, 5) for side in box.tolist())
-                mentions.append(
-                    Mention(
-                        words, start, end, label.decode(), where, round(float(score), 5), int(count)
-                    )
+                fields = (
+                    words,
+                    start,
+                    end,
+                    label.decode(),
+                    where,
+                    round(float(score), 5),
+                    int(count),
                 )
+                source = [outputs["sources"][row, place].decode()] if "sources" in outputs else []
+                mentions.append(Mention(*fields, *source))
         captions.append(Caption(text, outputs["template"][row].decode(), tuple(mentions)))
     return captions

@@ -1,36 +1,52 @@
 """From a run folder, or from a preset, to an export."""
 
 import dataclasses
+import functools
 import json
+import os
 
 import gin
-import keras
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.things import ExamplePhotos, Objects
 from dnoc_tf.modeling.writer import Writer
-from dnoc_tf.serving import saved_model
-from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
-from dnoc_tf.serving.things import Things
+from dnoc_tf.serving import saved_model, stored
+from dnoc_tf.serving.export import vectors_of, vision_of
+from dnoc_tf.serving.export_info import INFO_FILE, THINGS_FILE, ExportInfo
 from dnoc_tf.training import config
 from dnoc_tf.training.run import Run
+from dnoc_tf.vision.recognisers.calibration import Calibration
+from dnoc_tf.vision.recognisers.things import Things
+from dnoc_tf.vision.sight import Sight
 from dnoc_tf.vision.vision import Vision
 
 
-def export(
-    run: Run,
-    folder: str,
-    gin_files: list[str],
-    bindings: list[str],
-    with_vision: bool = True,
-    overwrite: bool = False,
-    objects: Objects | None = None,
-    examples: ExamplePhotos | None = None,
-) -> None:
-    """Exports the run's best model. Repeating an export needs no `overwrite`."""
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """Where an export goes, and what it holds.
+
+    Attributes:
+      overwrite: Whether another export there is replaced. Repeating an export does not need it.
+      weights_only: Whether it is a config and weights, as a preset is, in place of a SavedModel.
+    """
+
+    folder: str
+    with_vision: bool = True
+    overwrite: bool = False
+    objects: Objects | None = None
+    examples: ExamplePhotos | None = None
+    weights_only: bool = False
+
+    @property
+    def holds_vision(self) -> bool:
+        return self.with_vision and not self.weights_only
+
+
+def export(run: Run, target: Target, gin_files: list[str], bindings: list[str]) -> None:
+    """Exports the run's best model."""
     model = run.restore(gin_files, bindings)
-    vision = Vision() if with_vision and run.vision["encoder"] else None
+    vision = Vision() if target.holds_vision and run.vision["encoder"] else None
     for part, identity in vision.identity().items() if vision else ():
         if identity != run.vision[part]:
             raise DnocError(
@@ -50,70 +66,63 @@ def export(
         held_out=run.held_out,
         max_mentions=model.max_mentions,
         recognises=model.recognises,
+        options=list(model.options),
+        frozen=model.frozen(),
     )
-    things = _things(Things(), info, vision, objects, examples)
-    _write(folder, model, vision, info, things, overwrite)
+    _write(target, model, vision, info, Things(), run.calibration())
 
 
-def export_again(
-    source: str,
-    folder: str,
-    with_vision: bool,
-    overwrite: bool,
-    objects: Objects | None,
-    examples: ExamplePhotos | None,
-) -> None:
+def export_again(source: str, target: Target) -> None:
     """Exports a preset or an export anew, such as with its vision models and other things."""
-    config.configure([])  # Which also imports the recipes.
-    info, (settings, weights) = ExportInfo.read(source), saved_model.read_model(source)
-    if (recipe := keras.saving.get_registered_object(f"dnoc_tf>{info.recipe}")) is None:
-        raise DnocError(f"{source} holds a {info.recipe}. Export it from its run folder.")
-    gin.clear_config()
-    model = recipe.from_config(settings)
-    for weight in model.weights:
-        weight.assign(weights[weight.path])
-    vision = None
-    if with_vision and info.vision["encoder"]:
-        vision = Vision.from_config(info.vision_config or {})
-        for part, identity in vision.identity().items():
-            info.check_vision(part, identity)
-    info = dataclasses.replace(info, holds_vision=vision is not None)
-    things = _things(Things.read(source), info, vision, objects, examples)
-    _write(folder, model, vision, info, things, overwrite)
+    info = ExportInfo.read(source)
+    model = stored.build(source, info)
+    vision = vision_of(info) if target.holds_vision and info.vision["encoder"] else None
+    info = dataclasses.replace(info, holds_vision=vision is not None, options=list(model.options))
+    calibration = stored.read_calibration(source) if info.recognises else None
+    _write(target, model, vision, info, Things.read(os.path.join(source, THINGS_FILE)), calibration)
 
 
-def _things(
-    things: Things,
-    info: ExportInfo,
-    vision: Vision | None,
-    objects: Objects | None,
-    examples: ExamplePhotos | None,
-) -> Things:
-    things = dataclasses.replace(things, encoder=vision and vision.encoder)
-    if objects is None and examples is None:
-        return things
-    info.require_open("--objects" if examples is None else "--examples")
-    things = things.with_objects(objects, info)
-    if examples is None:
-        return things
-    seeing = (vision or Vision.from_config(info.vision_config or {})).graphs()
-    return things.with_examples(examples, seeing)
+def _check_folder(folder: str, overwrite: bool, info: ExportInfo) -> None:
+    files.recover_folder(folder)
+    if files.exists(folder) and not files.is_dir(folder):
+        raise DnocError(f"{folder} is a file. --export_dir must be a folder.")
+    if not files.list_dir(folder):
+        return
+    if not files.exists(os.path.join(folder, INFO_FILE)):
+        raise DnocError(f"{folder} holds other files. Choose an empty --export_dir.")
+    if not overwrite and ExportInfo.read(folder) != info:
+        raise DnocError(f"{folder} holds another export. Add --overwrite, or choose a new folder.")
 
 
 def _write(
-    folder: str,
+    target: Target,
     model: Writer,
     vision: Vision | None,
     info: ExportInfo,
     things: Things,
-    overwrite: bool,
+    calibration: Calibration | None,
 ) -> None:
+    """Whatever the folder held stays until the new export is whole."""
+    vectors = functools.partial(vectors_of, info, encoder=vision and vision.encoder)
+    if target.objects is not None or target.examples is not None:
+        info.require_open("--objects" if target.examples is None else "--examples")
+    things = things.with_objects(target.objects, vectors)
+    if target.examples is not None:
+        things = things.with_examples(target.examples, (vision or vision_of(info)).graphs())
     if things.objects is not None or things.examples:
         own = [things.objects, things.examples, things.example_vectors.round(3).tolist()]
         info = dataclasses.replace(info, origin=files.fingerprint([info.origin, own]))
-    files.recover_folder(folder)
-    repeated = (
-        files.exists(f"{folder}/{INFO_FILE}") and not overwrite and ExportInfo.read(folder) == info
-    )
-    saved_model.check_target(folder, overwrite or repeated)
-    saved_model.write(folder, model, vision and vision.graphs(), info, things)
+    _check_folder(target.folder, target.overwrite, info)
+
+    sight = Sight(vision.graphs() if vision else None)
+    if sight.graphs and calibration:
+        recognition = things.recognition(sight.graphs, vectors, info.labels, calibration)
+        sight = sight._replace(recognition=recognition)
+    with files.atomic_folder(target.folder) as temporary:
+        if target.weights_only:
+            stored.write_weights(temporary, model)
+        else:
+            saved_model.save(temporary, model, sight, things, info.vision["max_detections"])
+        stored.write_config(temporary, model, calibration)
+        things.write(os.path.join(temporary, THINGS_FILE))
+        info.write(temporary)

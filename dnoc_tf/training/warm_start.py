@@ -11,21 +11,22 @@ import numpy as np
 from dnoc_tf.common import files, migrations
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.modeling.plus.slot_encoder import FIRST_KNOWN, UNKNOWN
-from dnoc_tf.modeling.writer import Writer
+from dnoc_tf.modeling.writer import Writer, check_frozen
 from dnoc_tf.records.manifest import Records
-from dnoc_tf.serving import presets, saved_model
+from dnoc_tf.serving import presets, stored
 from dnoc_tf.serving.export_info import INFO_FILE, ExportInfo
 from dnoc_tf.text.vocabulary import UNK_ID, Vocabulary
 from dnoc_tf.training.experiment import Training
 from dnoc_tf.training.run import Run
+from dnoc_tf.vision.recognisers.calibration import Calibration
 
 _WORD_AXES = {"words/embeddings": 0, "output/kernel": 1, "output/bias": 0, "sequence_model/bias": 0}
 _WORD_AXES |= {"meanings/when_true": 0}
 """The weights that have a row for each word, by the end of their paths."""
 _LABELS = "labels/embeddings"
 _OF_THE_ENCODER = re.compile(r"\b(photo|looks|photo_in|photo_seen|looks_in|meaning_in|meanings)/")
-_OF_THE_VOCABULARY = re.compile(r"meanings/(table|lengths)$|\bphrasebook/")
-"""Constants that each run makes for its own words."""
+_OF_THE_VOCABULARY = re.compile(r"meanings/(table|lengths|usual_photos)$|\bphrasebook/")
+"""Constants that each run makes for its own words, and one that is now its `Calibration`'s."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +43,8 @@ class WarmStart:
     version: int
     vision: dict[str, Any]
     held_out: list[str]
+    frozen: dict[str, Any]
+    calibration: Calibration | None
 
     @classmethod
     def of(cls, settings: Training) -> "WarmStart | None":
@@ -51,28 +54,32 @@ class WarmStart:
         if not settings.new_encoder:
             return earlier
         kept = {n: w for n, w in earlier.weights.items() if not _OF_THE_ENCODER.search(n)}
-        return dataclasses.replace(earlier, weights=kept, vision=earlier.vision | {"encoder": None})
+        return dataclasses.replace(
+            earlier, weights=kept, calibration=None, vision=earlier.vision | {"encoder": None}
+        )
 
     @classmethod
     def open(cls, name: str) -> "WarmStart":
         if run := Run.find(files.absolute(name)):
             weights = run.best_weights() | run.constants()
-            return cls(name, run.vocabulary(), weights, run.version, run.vision, run.held_out)
+            about = run.version, run.vision, run.held_out, run.frozen, run.calibration()
+            return cls(name, run.vocabulary(), weights, *about)
         if not files.exists(os.path.join(folder := presets.folder_of(name), INFO_FILE)):
             raise DnocError(
                 f"Training.warm_start is {name!r}, which is not a run folder, an export or a "
                 f"preset ({', '.join(presets.PRESETS)})."
             )
-        info, (config, weights) = ExportInfo.read(folder), saved_model.read_model(folder)
-        vocabulary = Vocabulary.from_json(config["vocabulary"])
-        return cls(
-            name, vocabulary, weights, migrations.VERSIONS["run"], info.vision, info.held_out
-        )
+        info, vocabulary = ExportInfo.read(folder), stored.read_config(folder)["vocabulary"]
+        calibration = stored.read_calibration(folder) if info.recognises else None
+        about = migrations.VERSIONS["run"], info.vision, info.held_out, info.frozen, calibration
+        return cls(name, Vocabulary.from_json(vocabulary), stored.read_weights(folder), *about)
 
     def check(self, records: Records, model: Writer) -> None:
         """Refuses what would mean something else to these weights, even at the same width."""
         if not set(records.held_out) <= set(self.held_out):
             raise DnocError(f"{self.name} was trained on objects that this run holds out.")
+        if self.frozen:
+            check_frozen(model, self.frozen)
         for part in ("encoder", *(["detector"] if model.widths.detector_key else [])):
             if self.vision[part] and self.vision[part] != records.vision[part]:
                 raise DnocError(

@@ -77,7 +77,7 @@ def slots_of(found: Detections, vocabulary: Vocabulary, min_score: float) -> Slo
     nouns = tf.where(is_own[..., None], naming.label_keys(printed), nouns)
     readable = filled & ~(is_own & (nouns[..., 0] == PERSON))
 
-    # One box may hold a heap of lemons, but a name that the decoder does not know follows its boxes.
+    # One box may hold a heap of lemons, but a name that is new to the decoder follows its boxes.
     uncounted = found.names[..., naming.UNIT] != ""
     only_plural = found.binding & ~proper & ((found.counts > 1) | (uncounted & ~is_own))
     only_singular = ~is_own & ~only_plural

@@ -20,7 +20,7 @@ def _next(x: tf.Tensor) -> tf.Tensor:
 
 
 def _words(tokens: tf.Tensor, tokenizer: Tokenizer) -> tuple[tf.Tensor, tf.Tensor]:
-    """Joins tokens, [B, T], into words with their spaces. Also gives each one's placeholder or -1."""
+    """Joins tokens, [B, T], into words with their spaces, and each one's placeholder or -1."""
     size, (batch, steps) = tokenizer.size, tf.unstack(tf.shape(tokens))
     pieces = tf.gather(tokenizer.texts, tf.where(tokens < size, tokens, 0))
     choices = tf.where((tokens >= size) & (tokens < size + 2 * SLOTS), tokens - size, -1)

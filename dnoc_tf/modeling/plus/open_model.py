@@ -50,8 +50,8 @@ class OpenDnocPlus(DnocPlus):
 
     Args:
       hide_meanings: How often a slot's meaning is withheld in training, for names that have none.
-      hide_people: The share of training captions whose people get no slot. A user's detector may not
-        report people, and a kimono should still be worn by someone.
+      hide_people: The share of training captions whose people get no slot. A user's detector may
+        not report people, and a kimono should still be worn by someone.
       photo_dropout: A photo identifies its captions, so its vectors are dropped harder than words.
       caution: The search's `Penalties`; by default gin's.
     """

@@ -6,17 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-SCALE, _BIAS = 117.33, -12.93
-"""SigLIP's own map from a cosine to a logit. Every threshold here is in these units."""
-
 
 def unit(vectors: np.ndarray) -> tf.Tensor:
     return tf.math.l2_normalize(tf.cast(vectors, tf.float32), -1)
-
-
-def logits(views: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
-    """[V, N]: how well image vectors, [V, F], match unit text vectors, [N, F]."""
-    return tf.matmul(views, texts, transpose_b=True) * SCALE + _BIAS
 
 
 class Recogniser(abc.ABC):
@@ -28,18 +20,22 @@ class Recogniser(abc.ABC):
       source: What `Mention.source` says of its findings.
       closer_looks: How many parts of a photo it may have encoded on their own.
       takes_people: Whether one of its things may be what a detector calls a person.
+      name_vectors: [N, F], the text vector of each of its names, if it has them.
+      nouns: [N], each name as a common noun, if its names are such.
     """
 
     source: str
     closer_looks: int = 2
     takes_people: bool = False
+    name_vectors: tf.Tensor | None = None
+    nouns: tf.Tensor | None = None
 
     def __init__(self, labels: Sequence[str]) -> None:
         self.labels = tf.constant(labels, tf.string)
 
     @abc.abstractmethod
-    def likeness(self, views: tf.Tensor) -> tf.Tensor:
-        """[V, N]: how like each thing the views, [V, F], are, on the scale of `logits`."""
+    def similarity(self, views: tf.Tensor) -> tf.Tensor:
+        """[V, N]: how like each thing the views, [V, F], are, as logits of the encoder."""
 
     @abc.abstractmethod
     def leads(self, views: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:

@@ -1,15 +1,18 @@
 """Writes what recognisers find into a scene: a thing takes over the box that had a wrong label."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
-from dnoc_tf.text import word_lists
-from dnoc_tf.vision.recognisers.recogniser import Recogniser, logits, unit
+from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections, Source
+from dnoc_tf.text import names, word_lists
+from dnoc_tf.vision.recognisers.calibration import Calibration
+from dnoc_tf.vision.recognisers.common_nouns import CommonNouns
+from dnoc_tf.vision.recognisers.names import Vectors, prompts
+from dnoc_tf.vision.recognisers.recogniser import Recogniser, unit
 from dnoc_tf.vision.scene import Scene
 from dnoc_tf.vision.vision import VisionGraphs
 
@@ -36,6 +39,7 @@ class _Photo(NamedTuple):
     windows: tf.Tensor  # [W, F], pooled
     detected: tf.Tensor  # The labels of which the detector is sure.
     trusted: bool  # Whether the caller gave the detections.
+    required: Sequence[str]
 
 
 class _Thing(NamedTuple):
@@ -80,14 +84,19 @@ def _crop(pixels: tf.Tensor, box: tf.Tensor) -> tf.Tensor:
 
 
 def _among(labels: tf.Tensor, wanted: Sequence[str]) -> tf.Tensor:
-    return tf.reduce_any(labels[:, None] == tf.constant(list(wanted), tf.string), 1)
+    return tf.reduce_any(labels[:, None] == tf.constant(list(wanted), tf.string, [len(wanted)]), 1)
+
+
+def _keys(labels: tf.Tensor) -> tf.Tensor:
+    return tf.strings.lower(tf.strings.regex_replace(labels, "_", " "), "utf-8")
 
 
 class Recognition:
     """Runs recognisers in turn. An earlier one's thing is not named again by a later one.
 
     Args:
-      classes: The detector's labels, with their text vectors `class_vectors`.
+      classes: The detector's labels.
+      vectors: Gives texts' vectors.
       min_score: A thing with a lower score is not named, and so replaces nothing.
     """
 
@@ -96,40 +105,58 @@ class Recognition:
         graphs: VisionGraphs,
         recognisers: Sequence[Recogniser],
         classes: Sequence[str],
-        class_vectors: np.ndarray,
+        vectors: Vectors,
+        calibration: Calibration,
         min_score: float = 0.0,
     ) -> None:
         self._graphs = graphs
         self._min_score = min_score
         self._recognisers = recognisers
-        self._classes, self._class_vectors = tf.constant(classes), unit(class_vectors)
+        self._logits = calibration.logits
+        self._classes = tf.constant(classes)
+        self._class_vectors = unit(vectors(prompts(list(map(names.label_key, classes)))))
+        self._common_nouns = CommonNouns(vectors, classes, calibration)
 
-    def __call__(self, image: tf.Tensor, given: Detections | None) -> tuple[Scene, Scene]:
-        """A photo's scene as tensors: without the recognised things, and with them.
+    def __call__(
+        self,
+        image: tf.Tensor,
+        scene: Scene,
+        cells: tf.Tensor,
+        trusted: bool,
+        required: Collection[str] = (),
+    ) -> Scene:
+        """A photo's scene of tensors, with the recognised things and with each row's common noun.
 
-        In the second, `sources` is empty in the rows that are the detector's or the caller's.
+        Args:
+          cells: The encoder's feature map.
+          trusted: Whether the caller gave the scene's detections.
+          required: Labels, in lower case, whose last detection no thing may take away.
         """
-        scene, cells = self._graphs.tensors(image, given)
-        found = scene.detections.replace(sources=tf.fill(tf.shape(scene.detections.scores), ""))
-        looks = any(recogniser.closer_looks for recogniser in self._recognisers)
+        found = scene.detections
+        found = found.replace(
+            name_vectors=tf.zeros_like(found.encoder_keys), nouns=tf.zeros_like(found.labels)
+        )
+        in_parts = any(recogniser.closer_looks for recogniser in self._recognisers)
         sure = (found.scores >= _SURE) & (_areas(found.boxes) > 0.02)
-        windows = self._graphs.pool(cells, _WINDOWS) if looks else None
-        photo = _Photo(image, windows, tf.boolean_mask(found.labels, sure), given is not None)
+        windows = self._graphs.pool(cells, _WINDOWS) if in_parts else None
+        photo = _Photo(image, windows, tf.boolean_mask(found.labels, sure), trusted, list(required))
         for recogniser in self._recognisers:
-            if photo.trusted and not recogniser.closer_looks:
+            if photo.trusted and recogniser.source not in Source.ASKED_FOR:
                 continue  # Only a name that the caller asked for may replace the caller's own.
             whole = tf.constant(WHOLE_PHOTO), scene.feature
             found = self._with_thing(recogniser, photo, found, *whole, 0.0)
             found = self._with_parts(recogniser, photo, found, tf.zeros([0, 4]))
+        seen = self._common_nouns(found.encoder_keys, _areas(found.boxes), scene.feature)
+        found = found.replace(nouns=tf.where(found.nouns == "", seen, found.nouns))
         order = tf.argsort(found.scores, direction="DESCENDING", stable=True)
-        return scene, Scene(scene.feature, found.map(lambda column: tf.gather(column, order)))
+        return scene.with_detections(found.map(lambda column: tf.gather(column, order)))
 
     def _left_to_detector(
         self, recogniser: Recogniser, photo: _Photo, labels: tf.Tensor
     ) -> tf.Tensor:
         """Which are listed names of the detector's own classes, in a photo that it has searched."""
         is_class = tf.reduce_any(tf.strings.lower(labels)[:, None] == self._classes, 1)
-        return is_class & (recogniser.source == "objects" and not photo.trusted)
+        return is_class & (recogniser.source == Source.OBJECTS and not photo.trusted)
 
     def _with_parts(
         self, recogniser: Recogniser, photo: _Photo, found: Detections, tried: tf.Tensor
@@ -150,7 +177,10 @@ class Recognition:
         self, recogniser: Recogniser, photo: _Photo, found: Detections, tried: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The box of the most promising part that is still free, and its promise."""
-        boxes, named = tf.concat([found.boxes, _WINDOWS], 0), found.sources != ""
+        boxes, named = (
+            tf.concat([found.boxes, _WINDOWS], 0),
+            _among(found.sources, Source.RECOGNISED),
+        )
         regions = tf.concat([found.encoder_keys, photo.windows], 0)
         promise = recogniser.promise(regions, photo.detected)
         likely = tf.gather(recogniser.labels, tf.argmax(promise, 1))
@@ -188,16 +218,16 @@ class Recognition:
         self, recogniser: Recogniser, photo: _Photo, found: Detections, thing: _Thing
     ) -> Detections:
         views = tf.concat([thing.view[None], found.encoder_keys], 0)
-        likeness = recogniser.likeness(views)[:, thing.number]
-        in_view, like = likeness[0], likeness[1:]
-        label, earlier = recogniser.labels[thing.number], found.sources != ""
+        similarity = recogniser.similarity(views)[:, thing.number]
+        in_view, like = similarity[0], similarity[1:]
+        label, earlier = recogniser.labels[thing.number], _among(found.sources, Source.RECOGNISED)
         inside = _inside(found.boxes, thing.box) > 0.6
         as_like = like > in_view - 3
         inside |= as_like & (_inside(thing.box, found.boxes) > 0.6)  # The view is a part of it.
         is_new = ~tf.reduce_any(earlier & inside & as_like)
 
         is_class = found.labels[:, None] == self._classes
-        as_classes = logits(found.encoder_keys, self._class_vectors)
+        as_classes = self._logits(found.encoder_keys, self._class_vectors)
         own = tf.reduce_max(tf.where(is_class, as_classes, -99.0), 1)
         person = _among(found.labels, word_lists.PERSON_LABELS)
         open_to_it = inside & ~earlier & (~person | recogniser.takes_people) & is_new
@@ -211,24 +241,48 @@ class Recognition:
         best = tf.argmax(tf.concat([[-98.0], tf.where(fits, rank, -99.0)], 0))
         box = tf.concat([thing.box[None], found.boxes], 0)[best]
         was = tf.concat([[""], found.labels], 0)[best]
-        replaced = tf.range(1, tf.size(likeness, tf.int64)) == best
+        replaced = tf.range(1, tf.size(similarity, tf.int64)) == best
         same_place = open_to_it & (found.labels == was) & (_overlap(found.boxes, box) > 0.6)
 
         # A detector counts animals well even when it has no word for them, but not other things.
         counts = _among(found.labels, word_lists.ANIMAL_LABELS) & (found.scores >= _SURE)
-        others = fits & (found.labels == was) & ~same_place & (like > likeness[best] - 3)
+        others = fits & (found.labels == was) & ~same_place & (like > similarity[best] - 3)
         others &= (counts | photo.trusted) & (not recogniser.takes_people)
         doubtful = open_to_it & ~person & ((own < like) | (own < _LEAST_FOR_A_BOX))
         kept = others | ~(replaced | same_place | (doubtful & (not photo.trusted)))
 
-        score = tf.sigmoid(thing.lead)
-        found = found.replace(
-            labels=tf.where(others, label, found.labels),
-            scores=tf.where(others, score, found.scores),
-            sources=tf.where(others, recogniser.source, found.sources),
-        )
-        no_key = tf.zeros(found.detector_keys.shape[1:])
-        row = Detections(label, box, score, no_key, thing.view, sources=recogniser.source).columns()
-        rows = {n: tf.concat([[row[n]], column], 0) for n, column in found.columns().items()}
-        kept = tf.concat([[is_new], kept], 0)
-        return Detections(**rows).map(lambda column: tf.boolean_mask(column, kept))
+        is_required = _among(_keys(found.labels), photo.required) & ~earlier
+        stays = (found.labels[:, None] == found.labels) & kept & ~others
+        lost = is_required & ~tf.reduce_any(stays, 1)
+        gives_way = tf.reduce_any(lost & replaced) & ~_among(_keys(label[None]), photo.required)[0]
+        kept, others = kept | lost | gives_way, others & ~lost & ~gives_way
+
+        row = _row(recogniser, thing, box, found)
+        renamed = {
+            name: tf.where(tf.reshape(others, [-1, *[1] * row[name].shape.rank]), row[name], column)
+            for name, column in found.columns().items()
+            if name not in ("boxes", "detector_keys", "encoder_keys")
+        }
+        columns = found.replace(**renamed).columns()
+        rows = Detections(**{n: tf.concat([[row[n]], column], 0) for n, column in columns.items()})
+        kept = tf.concat([[is_new & ~gives_way], kept], 0)
+        return rows.map(lambda column: tf.boolean_mask(column, kept))
+
+
+def _row(
+    recogniser: Recogniser, thing: _Thing, box: tf.Tensor, found: Detections
+) -> dict[str, tf.Tensor]:
+    """A recognised thing as a row of the detections' columns."""
+    label, vectors = recogniser.labels[thing.number], recogniser.name_vectors
+    row = Detections(
+        label,
+        box,
+        tf.sigmoid(thing.lead),
+        tf.zeros(found.detector_keys.shape[1:]),
+        thing.view,
+        sources=tf.constant(recogniser.source),
+        binding=tf.constant(recogniser.source in Source.ASKED_FOR),
+        name_vectors=tf.zeros_like(thing.view) if vectors is None else vectors[thing.number],
+        nouns=tf.constant("") if recogniser.nouns is None else recogniser.nouns[thing.number],
+    )
+    return row.columns()

@@ -1,0 +1,94 @@
+"""A writer as a config and weights. A preset is no more than that, and every export has them."""
+
+import importlib
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from dnoc_tf.common import arrays, files
+from dnoc_tf.common.errors import DnocError
+from dnoc_tf.modeling.writer import Writer, check_frozen
+from dnoc_tf.serving.export_info import EXTRA, ExportInfo
+from dnoc_tf.vision.recognisers import calibration
+from dnoc_tf.vision.recognisers.calibration import Calibration
+
+CONFIG, WEIGHTS = os.path.join(EXTRA, "model.json"), "weights.npz"
+CALIBRATION = os.path.join(EXTRA, calibration.FILE)
+_WRITERS = "dnoc", "plus.open_model", "fluent.model"
+"""The modules of `dnoc_tf.modeling` that register this package's writers with Keras."""
+
+
+def is_traced(folder: str) -> bool:
+    """Whether the folder is a SavedModel, and not a config and weights alone."""
+    return not files.exists(os.path.join(folder, WEIGHTS))
+
+
+def load_module(folder: str) -> Any:
+    try:
+        return tf.saved_model.load(folder)
+    except (OSError, ValueError, tf.errors.OpError) as error:
+        cause = " ".join(str(error).split())[:160]
+        raise DnocError(f"The export in {folder} is damaged: {cause}") from None
+
+
+def read_config(folder: str) -> dict[str, Any]:
+    """The writer's `get_config()`."""
+    if not files.exists(path := os.path.join(folder, CONFIG)):
+        raise DnocError(
+            f"{folder} is an export of format version 1, which cannot be taken apart. "
+            "Give its run folder, or export that run again."
+        )
+    return dict(files.read_json(path))
+
+
+def read_weights(folder: str) -> dict[str, np.ndarray]:
+    """The writer's weights, by their Keras paths."""
+    if not is_traced(folder):
+        return arrays.read(os.path.join(folder, WEIGHTS))
+    return {name: weight.numpy() for name, weight in load_module(folder).trained.items()}
+
+
+def read_calibration(folder: str) -> Calibration:
+    if files.exists(path := os.path.join(folder, CALIBRATION)):
+        return Calibration.read(path)
+    return Calibration.of_version_2(read_weights(folder))
+
+
+def build(folder: str, info: ExportInfo) -> Writer:
+    """The writer, made by today's source, in float32 whatever Keras's policy is."""
+    config, weights = read_config(folder), read_weights(folder)
+    for module in _WRITERS:
+        importlib.import_module(f"dnoc_tf.modeling.{module}")
+    if (recipe := keras.saving.get_registered_object(f"dnoc_tf>{info.recipe}")) is None:
+        raise DnocError(f"{folder} holds a {info.recipe}. Export it from its run folder.")
+    policy = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("float32")
+    try:
+        writer: Writer = recipe.from_config(config)
+    finally:
+        keras.config.set_dtype_policy(policy)
+    check_frozen(writer, info.frozen)
+    _assign(writer, weights, folder)
+    return writer
+
+
+def _assign(writer: Writer, weights: Mapping[str, np.ndarray], folder: str) -> None:
+    for weight in writer.weights:
+        if np.shape(weights.get(weight.path)) != weight.shape:
+            raise DnocError(f"The weights in {folder} do not fit its config, at {weight.path}.")
+        weight.assign(weights[weight.path])
+
+
+def write_config(folder: str, writer: Writer, calibrated: Calibration | None) -> None:
+    files.write_text(os.path.join(folder, CONFIG), json.dumps(writer.get_config()))
+    if calibrated:
+        calibrated.write(os.path.join(folder, CALIBRATION))
+
+
+def write_weights(folder: str, writer: Writer) -> None:
+    arrays.write(os.path.join(folder, WEIGHTS), {w.path: w.numpy() for w in writer.weights})
