@@ -77,8 +77,9 @@ def traced(folder: str, info: ExportInfo) -> Any:
     with contextlib.suppress(DnocError):
         return stored.load_module(kept)
     module = module_of(stored.build(folder, info))
-    with contextlib.suppress(OSError, DnocError, tf.errors.OpError):  # A cache may be read-only.
-        with files.atomic_folder(shelf) as temporary:  # It replaces the graphs of older source.
-            path = os.path.join(temporary, os.path.basename(kept))
-            tf.saved_model.save(module, path, options=SAVE_OPTIONS)
+    # A cache may be read-only. The new shelf replaces the graphs of older source.
+    unwritable = contextlib.suppress(OSError, DnocError, tf.errors.OpError)
+    with unwritable, files.atomic_folder(shelf) as temporary:
+        path = os.path.join(temporary, os.path.basename(kept))
+        tf.saved_model.save(module, path, options=SAVE_OPTIONS)
     return module
