@@ -28,24 +28,33 @@ def _inflects_words() -> set[str]:
 
 
 @functools.cache
-def endings() -> dict[str, tuple[str, str, str, str]]:
-    """For a noun's ending: what to cut, what the singular and the plural add, and the unit.
+def endings() -> dict[str, tuple[str, ...]]:
+    """For a noun's ending: what to cut, what the singular and the plural add, and two units.
 
-    A key that starts with a space is a whole word.
+    The second unit is that of a name with a capital letter, which is never made singular. A key
+    that starts with a space is a whole word.
     """
-    words = (
-        _inflects_words() | word_lists.MASS_NOUNS | word_lists.PAIR_NOUNS | word_lists.SUBSTANCES
+    words = _inflects_words().union(
+        word_lists.MASS_NOUNS,
+        word_lists.PAIR_NOUNS,
+        word_lists.SUBSTANCES,
+        word_lists.PLURAL_ONLY,
+        word_lists.WORN_IN_PAIRS,
+        word_lists.HERD_NOUNS,
+        word_lists.SINGULAR_OF,
+        word_lists.SINGULAR_IN_S,
     )
     keys = {"", *string.ascii_lowercase, *_PAIRS, *_ENDINGS, *words, *word_lists.TAKE_OES}
     keys |= {names.name_of(ending).plural for ending in _ENDINGS}
-    table: dict[str, tuple[str, str, str, str]] = {}
+    table: dict[str, tuple[str, ...]] = {}
     for key in sorted(
         keys | {f" {word}" for word in words | set(_ENDINGS)}, key=lambda k: (len(k), k)
     ):
         word = key[1:] if key.startswith(" ") else _STEM + (key or "-")
         name = names.name_of(word)
         kept = len(os.path.commonprefix([word, name.singular, name.plural]))
-        rule = word[kept:], name.singular[kept:], name.plural[kept:], name.unit
+        units = name.unit, names.name_of(word.capitalize()).unit
+        rule = word[kept:], name.singular[kept:], name.plural[kept:], *units
         shorter = next((table[key[i:]] for i in range(len(key) + 1) if key[i:] in table), None)
         if rule != shorter and key.endswith(rule[0]):
             table[key] = rule

@@ -3,7 +3,7 @@
 import functools
 from typing import Any, NamedTuple
 
-from dnoc_tf.text import tokens, word_lists
+from dnoc_tf.text import nouns, tokens, word_lists
 
 UNITS = ("", "piece", "pair", "some")
 NO_ARTICLE = "none"
@@ -53,7 +53,8 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
     """The name for a label or a spoken name. A given `plural` makes it a noun that is counted.
 
     A label that looks like a plural is made singular, unless it is `as_typed` or has a capital
-    letter: "Canis latrans" and "AirPods" are whole names.
+    letter. It then gets a unit, as in "some geese" and "a pair of Chelsea boots". With a capital,
+    only a known noun's plural counts as one: "Canis latrans" and "AirPods" are whole names.
     """
     singular = spoken(label) or label
     article = article_for(singular)
@@ -61,12 +62,13 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
         return Name(singular, plural, article)
     lead, of, rest = singular.partition(" of ")
     start, space, head = lead.rpartition(" ")
-    for unit, nouns in (
+    for unit, heads in (
         ("piece", word_lists.MASS_NOUNS),
         ("pair", word_lists.PAIR_NOUNS),
         ("some", word_lists.SUBSTANCES),
+        ("some", word_lists.PLURAL_ONLY),
     ):
-        if head.lower() in nouns:
+        if head.lower() in heads:
             return Name(singular, singular, article, unit)
 
     def with_head(word: str) -> str:
@@ -77,16 +79,40 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
         )
         return f"{start}{space}{head[:kept]}{word[min(kept, len(head)) :]}{of}{rest}"
 
-    lower = head.lower()
-    many = _inflect().plural_noun(lower) if lower[-1:].isalpha() and len(lower) > 1 else f"{lower}s"
-    if lower.endswith("s") and many == f"{lower}s":  # The label is a plural already.
-        one = with_head(_inflect().singular_noun(lower) or lower)
-        return Name(
-            singular if as_typed or singular != singular.lower() else one, singular, article
-        )
-    if many == f"{lower}es" and lower.endswith("o") and not lower.endswith(word_lists.TAKE_OES):
-        many = f"{lower}s"
-    return Name(singular, singular if lower in word_lists.HERD_NOUNS else with_head(many), article)
+    lower, capitals = head.lower(), singular != singular.lower()
+    one = _singular_of(lower)
+    if one is None:
+        return Name(singular, with_head(_plural_of(lower)), article)
+    if not (as_typed or capitals):
+        return Name(with_head(one), singular, article)
+    if lower in word_lists.WORN_IN_PAIRS:
+        return Name(singular, singular, article, "pair")
+    is_plural = not capitals or lower in word_lists.SINGULAR_OF or one in _known_nouns()
+    return Name(singular, singular, article, "some" if is_plural else "")
+
+
+def _plural_of(word: str) -> str:
+    if word in word_lists.HERD_NOUNS:
+        return word
+    if word in word_lists.SINGULAR_IN_S:
+        return f"{word}es"
+    many = _inflect().plural_noun(word) if word[-1:].isalpha() and len(word) > 1 else f"{word}s"
+    if many == f"{word}es" and word.endswith("o") and not word.endswith(word_lists.TAKE_OES):
+        return f"{word}s"
+    return str(many)
+
+
+def _singular_of(word: str) -> str | None:
+    """None unless the word is a plural. Inflect adds a bare "s" to one that ends in "s"."""
+    if word.endswith("s") and word not in word_lists.SINGULAR_OF and _plural_of(word) == f"{word}s":
+        return str(_inflect().singular_noun(word) or word)
+    return word_lists.SINGULAR_OF.get(word)
+
+
+@functools.cache
+def _known_nouns() -> frozenset[str]:
+    listed = (*nouns.built_in(), *word_lists.SYNONYMS, *word_lists.ANIMAL_LABELS)
+    return frozenset(noun.rpartition(" ")[2] for noun in listed)
 
 
 def proper(label: str) -> Name:

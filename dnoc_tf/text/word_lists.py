@@ -71,7 +71,27 @@ PAIR_NOUNS = frozenset(
 )
 """Counted in pairs."""
 
-HERD_NOUNS = frozenset("caribou eland elk grouse wildebeest".split())
+WORN_IN_PAIRS = frozenset(
+    """boots shoes sneakers trainers sandals slippers loafers heels clogs skates socks stockings
+    gloves mittens earrings cufflinks""".split()
+)
+"""Plurals that are counted in pairs where they may not be made singular."""
+PLURAL_ONLY = frozenset("algae cattle clothes livestock police poultry vermin wildlife".split())
+"""These have no singular, so they take "some" as substances do."""
+SINGULAR_OF = dict(
+    pair.split(":")
+    for pair in """people:person men:man women:woman children:child grandchildren:grandchild
+    businessmen:businessman firemen:fireman fishermen:fisherman gentlemen:gentleman
+    policemen:policeman postmen:postman snowmen:snowman workmen:workman geese:goose oxen:ox
+    mice:mouse dormice:dormouse lice:louse woodlice:woodlouse feet:foot teeth:tooth cacti:cactus
+    fungi:fungus octopi:octopus larvae:larva antennae:antenna bacteria:bacterium emus:emu gnus:gnu
+    menus:menu tutus:tutu taxis:taxi""".split()
+)
+"""Plurals that inflect would put in the plural again. Its own singulars include "raman"."""
+SINGULAR_IN_S = frozenset("loris pancreas thermos".split())
+"""Singulars that inflect takes for plurals."""
+
+HERD_NOUNS = frozenset("bison caribou dice eland elk grouse wildebeest".split())
 """The same in the plural, as inflect knows of sheep and deer."""
 TAKE_OES = tuple(
     "buffalo cargo domino echo hero mango mosquito potato tomato tornado torpedo volcano".split()

@@ -60,9 +60,10 @@ def _by_tables(labels: tf.Tensor) -> tf.Tensor:
     text = spoken(labels)
     lead, rest = _replace(text, r" of .*", ""), _replace(text, r"^.*?( of |$)", r"\1", False)
     rule = _longest(" " + label_keys(lead), name_tables.endings(), "^.*?({})$")
-    cut, one, many, unit = tf.unstack(rule, 4, axis=-1)
+    cut, one, many, unit, unit_if_whole = tf.unstack(rule, 5, axis=-1)
     kept = tf.strings.length(lead) - tf.strings.length(cut)
     stem = tf.strings.substr(lead, tf.zeros_like(kept), kept)
     article = _longest(text + " ", name_tables.beginnings(), "^({}).*")[:, 0]
-    singular = tf.where(text == label_keys(text), stem + one + rest, text)  # Capitals stay whole.
+    whole = text != label_keys(text)  # A name with capitals is not made singular.
+    singular, unit = tf.where(whole, text, stem + one + rest), tf.where(whole, unit_if_whole, unit)
     return tf.stack([singular, stem + many + rest, article, unit], -1)
