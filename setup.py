@@ -36,8 +36,8 @@ setup(
         "keras>=3.10",
         "matplotlib>=3.8",
         "numpy>=1.26",
-        "pi-heif>=1",
         "pillow>=11.3",
+        "pillow-heif>=1.8.1",  # Earlier ones may bring a libheif that a crafted photo can exploit.
         "protobuf",
         "pycocoevalcap==1.2",
         "pycocotools>=2.0.8",

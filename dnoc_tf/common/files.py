@@ -18,6 +18,12 @@ from dnoc_tf.common.progress import warn
 PARTIAL = ".partial-"
 """Marks a file or folder that is still being written."""
 _REPLACED = ".being-replaced"
+_SYSTEM_FOLDERS = frozenset(
+    {"@eadir", "#recycle", "#snapshot", "@tmp"}  # Synology
+    | {"@recycle", "@recently-snapshot", "@__thumb"}  # QNAP
+    | {"$recycle.bin", "system volume information"}  # Windows
+    | {"__macosx", "network trash folder", "lost+found"}
+)
 
 
 def is_remote(path: str) -> bool:
@@ -59,13 +65,18 @@ def list_dir(path: str) -> list[str]:
     return sorted(name.strip("/") for name in names)
 
 
+def is_hidden(name: str) -> bool:
+    """Whether a file manager hides this name: a dot file, a system's thumbnails or recycle bin."""
+    return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
+
+
 def walk(folder: str, _above: tuple[str, ...] = ()) -> Iterator[str]:
     """Every file under a folder, in sorted order, leaving out hidden files and folders."""
     if (real := os.path.realpath(folder)) in _above:
         return  # A link back up.
     for name in list_dir(folder):
         path = os.path.join(folder, name)
-        if name.startswith("."):
+        if is_hidden(name):
             continue
         if not is_dir(path):
             yield path

@@ -10,6 +10,7 @@ import gin
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.progress import say
 from dnoc_tf.datasets.dataset import Dataset, Splits
 from dnoc_tf.formats import photos
 from dnoc_tf.formats.caption_files import SPLITS, Captioned, read_captions, read_sidecars
@@ -20,6 +21,8 @@ _USUAL_NAME = re.compile(
     r"captions\.|metadata\.|flickr8k\.token|results_20130124"
     r"|dataset_(?!infos?\.|dict\.|.*\.(toml|ya?ml)$)"  # Karpathy's, and not other tools' settings.
 )
+_SPLIT_WORD = re.compile(rf"(?:^|[-._ 0-9])({'|'.join(SPLITS)})(?:$|[-._ 0-9])")
+"""Hugging Face's rule for a split's folder: `train`, `train2` and `my_eval`, but not `trains`."""
 _REMEDY = "Name one: --gin_param=\"OwnData.captions = 'FILE'\"."
 
 
@@ -30,10 +33,11 @@ class OwnData(Dataset):
 
     Attributes:
       captions: By default the one `captions.*`, `metadata.*` or `dataset_*.json` in the folder,
-        else one in each of `train/`, `validation/` and `test/`, else a `.txt` for each photo.
+        else those in its subfolders, such as `train/`, else a `.txt` for each photo.
       detections: For an experiment without a detector.
       labels: Names the classes of `detections`.
-      val_fraction: The share of images kept for validation, if the captions give no such split.
+      val_fraction: The share of images kept for validation, if neither the captions nor the
+        photos' folders give such a split.
       seed: Chooses those images. An image keeps its split when others are added.
     """
 
@@ -62,7 +66,8 @@ class OwnData(Dataset):
                 samples, find(self.detections), self.labels and find(self.labels)
             )
         splits: Splits = {"train": [], "val": []}
-        for sample, (_, split) in zip(samples, captioned, strict=True):
+        stated = [split for _, split in captioned]
+        for sample, split in zip(samples, _splits_of(samples, stated), strict=True):
             splits.setdefault(split or "train", []).append(sample)
         if not splits["val"]:
             draws = [
@@ -77,8 +82,27 @@ class OwnData(Dataset):
         return splits
 
 
+def _split_of(folder: str) -> str | None:
+    """The split that the outermost folder of a relative path is named for, if any is."""
+    words = () if os.path.isabs(folder) else map(_SPLIT_WORD.search, folder.lower().split("/"))
+    return next((SPLITS[word[1]] for word in words if word), None)
+
+
+def _splits_of(samples: Sequence[Sample], stated: list[str | None]) -> list[str | None]:
+    """The captions' splits. If they give none, the folders', unless nothing is left to train on."""
+    folders = [os.path.dirname(sample.file_name) for sample in samples]
+    by_folder = {folder: _split_of(folder) for folder in folders}
+    apart = {folder: split for folder, split in by_folder.items() if split in ("val", "test")}
+    if any(stated) or not 0 < len(apart) < len(by_folder):
+        return stated
+    shown = ", ".join(f"{folder}/ ({split})" for folder, split in list(apart.items())[:4])
+    say(f"Kept out of training for their folders' names: {shown}{', ...' * (len(apart) > 4)}")
+    return [by_folder[folder] for folder in folders]
+
+
 def _usual_file(folder: str) -> str | None:
-    found = [name for name in files.list_dir(folder) if _USUAL_NAME.match(name.lower())]
+    names = (name for name in files.list_dir(folder) if _USUAL_NAME.match(name.lower()))
+    found = [name for name in names if not name.lower().endswith(photos.EXTENSIONS)]
     if len(found) > 1:
         raise DnocError(f"{folder} has several files of captions ({', '.join(found)}). {_REMEDY}")
     return os.path.join(folder, found[0]) if found else None
@@ -87,13 +111,18 @@ def _usual_file(folder: str) -> str | None:
 def _usual_captions(folder: str) -> list[Captioned]:
     if path := _usual_file(folder):
         return read_captions(path)
-    # A Hugging Face image folder, whose splits may be inside data/.
-    roots = folder, os.path.join(folder, "data")
-    parts = [(root, name) for root in roots for name in files.list_dir(root) if name in SPLITS]
+    # A Hugging Face image folder, with a file of captions in each split or deeper.
+    inside = (os.path.split(p.removeprefix(os.path.join(folder, ""))) for p in files.walk(folder))
+    homes = {
+        home: _split_of(home)
+        for home, name in inside
+        if name in ("metadata.csv", "metadata.jsonl")
+        or (_USUAL_NAME.match(name.lower()) and _split_of(home))
+    }
     captioned: list[Captioned] = [
-        (sample, split or SPLITS[name])
-        for root, name in parts
-        if (path := _usual_file(os.path.join(root, name)))
+        (sample, split or of_home)
+        for home, of_home in homes.items()
+        if (path := _usual_file(os.path.join(folder, home)))
         for sample, split in _read(folder, path)
     ]
     if captioned := captioned or read_sidecars(folder):

@@ -34,6 +34,14 @@ def shows_nothing(corners: np.ndarray) -> np.ndarray:
     return np.asarray(((high < low) | (low >= 1) & (high > 1) | (high <= 0) & (low < 0)).any(1))
 
 
+def turned_upright(corners: np.ndarray, orientation: int) -> np.ndarray:
+    """Boxes as fractions of a photo's stored pixels, once its EXIF `orientation` is applied."""
+    points = corners.reshape(-1, 2, 2)
+    points = points[..., ::-1] if orientation > 4 else points
+    mirrored = orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)
+    return np.sort(np.where(mirrored, 1 - points, points), 1).reshape(-1, 4)
+
+
 @dataclasses.dataclass(frozen=True)
 class Convention:
     """How a format writes a box.

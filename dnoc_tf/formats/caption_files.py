@@ -25,7 +25,7 @@ _COLUMNS = {
 SPLITS = {
     **dict.fromkeys(("train", "training", "restval"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
 }
 _FLICKR_LINE = re.compile(
     r"""["']?(.+?\.\w{3,4})(?:\.\d)?(?:#\d+)?["']?(?:[ ]*[\t,;|]\s*| +|$)(.*)"""

@@ -1,20 +1,38 @@
 """Joins a file of detections to images."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
 from dnoc_tf.formats import coco, matching, photos
+from dnoc_tf.formats.box_conventions import turned_upright
 from dnoc_tf.formats.detection_formats import reading
 from dnoc_tf.formats.detection_formats.parsed import written_classes
 from dnoc_tf.formats.detections import Detections, check_limits
-from dnoc_tf.formats.label_files import MACHINE_ID, Labels, read_labels
+from dnoc_tf.formats.label_files import Labels, read_labels
+from dnoc_tf.formats.name_lists import MACHINE_ID
 from dnoc_tf.formats.sample import Sample
 
 _NOTHING = Detections.as_written([])
+_NO_WHOLE_NUMBER = re.compile(r"-\d+|-?(\d*\.\d+|inf|nan)")
+
+
+class _Frame(NamedTuple):
+    """The pixels that an image's boxes were drawn on.
+
+    Attributes:
+      orientation: The EXIF orientation that makes them upright.
+      doubtful: Whether the photo is turned, and nothing shows if the boxes were drawn before that.
+    """
+
+    size: tuple[int, int]
+    orientation: int = 1
+    doubtful: bool = False
 
 
 class DetectionFile:
@@ -54,48 +72,61 @@ class DetectionFile:
         """Gives each sample the file's image, with named classes and with boxes as fractions."""
         written = [listed.detections or _NOTHING for listed in images]
         counts = list(map(len, written))
-        sizes = [self._size(*pair) for pair in zip(samples, images, strict=True)]
+        frames = [self._frame(*pair) for pair in zip(samples, images, strict=True)]
+        if doubts := [s.path for s, frame in zip(samples, frames, strict=True) if frame.doubtful]:
+            warn(
+                f"{len(doubts):,} photo(s) are turned by their EXIF tag, such as {doubts[0]}. The "
+                f"boxes in {self.path} are taken as drawn on the upright photo. Check one with "
+                "caption --pictures."
+            )
         values = np.concatenate([each.boxes for each in (_NOTHING, *written)])
-        box_sizes = np.repeat(np.array(sizes).reshape(-1, 2), counts, 0)
+        box_sizes = np.repeat(np.array([frame.size for frame in frames]).reshape(-1, 2), counts, 0)
         boxes = np.zeros(values.shape, np.float32)
         usable = box_sizes.all(1) | (not self._parsed.convention.pixels)
         boxes[usable] = self._parsed.convention.to_fractions(
             values[usable], box_sizes[usable], self.path
         )
         joined = []
-        for sample, listed, found, size, end in zip(
-            samples, images, written, sizes, np.cumsum(counts), strict=True
+        for sample, listed, found, (size, orientation, _), end in zip(
+            samples, images, written, frames, np.cumsum(counts), strict=True
         ):
             labels, where = list(map(self._label, found.labels)), f"{self.path}, {sample.file_name}"
             check_limits(labels, where)
-            found = found.replace(
-                labels=np.array(labels, object), boxes=boxes[end - len(found) : end]
-            )
+            own = boxes[end - len(found) : end]
+            if orientation > 1:
+                own, size = turned_upright(own, orientation), (size[1], size[0])
+            found = found.replace(labels=np.array(labels, object), boxes=own)
             key = sample.image_id if listed.image_id == "" else listed.image_id
             sample = dataclasses.replace(sample, image_id=key, size=size, fault=listed.fault)
             joined.append(dataclasses.replace(sample, detections=found.inside(where)))
         return joined
 
-    def _size(self, sample: Sample, listed: Sample) -> tuple[int, int]:
-        for size in (listed.size, sample.size):
-            if all(size):
-                return size
-        if not (self._parsed.convention.pixels and listed.detections):
-            return 0, 0
+    def _frame(self, sample: Sample, listed: Sample) -> _Frame:
+        stated = next(filter(all, (listed.size, sample.size)), None)
+        if not (listed.detections and (stated or self._parsed.convention.pixels)):
+            return _Frame(stated or (0, 0))
         if sample.path is None:
+            if stated:
+                return _Frame(stated)
             raise DnocError(
                 f"The boxes in {self.path} are in pixels, and the size of image {sample.file_name} "
                 "is unknown. Give the photos too, or a COCO file that lists them as --labels."
             )
         try:
-            return photos.photo_size(sample.path)
+            upright, orientation = photos.size_and_orientation(sample.path)
         except photos.UnreadablePhoto:
-            return 0, 0  # It is named and skipped when its pixels are read.
+            return _Frame(stated or (0, 0))  # It is named and skipped when its pixels are read.
+        if stated and orientation > 4 and upright[0] != upright[1]:
+            is_stored = (stated[0] > stated[1]) != (upright[0] > upright[1])
+            return _Frame(stated, orientation if is_stored else 1)
+        return _Frame(stated or upright, doubtful=orientation > 1)
 
     def _label(self, written: str) -> str:
         kind, labels = coco.image_id(written), self._labels or Labels("")
         if name := self._parsed.names.get(kind) or labels.aliases.get(written):
             return name
+        if _NO_WHOLE_NUMBER.fullmatch(written) and written not in labels.spoken:
+            raise DnocError(f"{self.path} has class {written}, which is no name or class number.")
         if isinstance(kind, str) and not MACHINE_ID.fullmatch(kind):
             return written
         remedy = f"{labels.path} does not name it" if self._labels else "name it with --labels"

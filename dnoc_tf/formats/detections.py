@@ -1,6 +1,7 @@
 """Detected objects, as they travel from a file or a detector up to a model's tensors."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, cast
 
@@ -26,6 +27,8 @@ def check_limits(labels: Sequence[str], where: str) -> None:
     for label in labels:
         if not isinstance(label, str) or not label.replace("_", " ").strip():
             raise DnocError(f"{where}: the label {label!r} is not a name.")
+        if re.search("[\ud800-\udfff]", label):  # What Python makes of bytes that are no text.
+            raise DnocError(f"{where}: the label {label!r} is not valid text. Write it in UTF-8.")
         if len(label) > MAX_LABEL_LENGTH:
             raise DnocError(
                 f"{where}: the label '{label[:30]}...' is over {MAX_LABEL_LENGTH} characters."
@@ -97,12 +100,17 @@ class Detections:
 
         Args:
           boxes: `(left, top, right, bottom)`, as fractions, or with `size`, as pixels.
-          labels: Names, or with `names`, class numbers.
+          labels: Names, or with `names`, class numbers. A row whose name is empty or "N/A" is
+            left out, with a warning: Grounding DINO gives such rows.
           scores: From 0 to 1. By default 1.
           size: The photo's `(width, height)`.
           names: The classes' names, as a dict by number or as a list.
         """
-        return cls.of(map(Detection, *libraries.columns(boxes, labels, scores, size, names)))
+        rows = list(map(Detection, *libraries.columns(boxes, labels, scores, size, names)))
+        named = [row for row in rows if str(row.label).strip() not in ("", "N/A")]
+        if len(named) < len(rows):
+            warn(f"{len(rows) - len(named):,} detection(s) have no label, and are left out.")
+        return cls.of(named)
 
     @classmethod
     def from_transformers(

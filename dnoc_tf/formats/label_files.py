@@ -5,7 +5,7 @@ import functools
 import math
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import yaml
@@ -13,17 +13,12 @@ from google.protobuf import descriptor_pb2, message_factory, text_format
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
-from dnoc_tf.formats import coco, text_files
+from dnoc_tf.formats import coco, name_lists, taxa, text_files
 from dnoc_tf.formats.coco_classes import COCO_CLASSES
 from dnoc_tf.formats.detections import check_limits
+from dnoc_tf.formats.name_lists import MACHINE_ID, Entry
 from dnoc_tf.formats.sample import ImageId, Sample
 
-_COLUMNS = {
-    "id": "id classid categoryid index",
-    "label": "label labelname class classname category",
-    "name": "spoken spokenname singular displayname name",
-    "plural": "plural",
-}
 _LABEL_MAP = """name: "dnoc_tf_label_map.proto" message_type {
   name: "Entry"
   field { name: "item" number: 1 label: LABEL_REPEATED type_name: "Entry" }
@@ -32,12 +27,6 @@ _LABEL_MAP = """name: "dnoc_tf_label_map.proto" message_type {
   field { name: "display_name" number: 4 type: TYPE_STRING }
 }"""
 """What is read of the Object Detection API's schema: a map's items, and an item's fields."""
-
-
-CLASS_FILES = ("classes.txt", "labels.txt", "obj.names", "_darknet.labels")
-"""What tools call the list of names that they put beside YOLO's rows."""
-MACHINE_ID = re.compile(r"/[mg]/\w+")
-"""Open Images' and Freebase's way of writing a class."""
 
 Numbering = dict[ImageId, str]
 """Labels by their classes' ids."""
@@ -52,7 +41,8 @@ class Labels:
       listed: Labels in the order of a file that gives no ids.
       spoken: For a label, its spoken name and its plural, either of which may be empty.
       aliases: Labels by other ways in which a detector may write them.
-      as_typed: The labels that a table gave as names, which are therefore singular.
+      as_typed: The labels that a table gave as names, which are therefore said as typed.
+      no_objects: The labels that hold a place in the numbering and name no kind of object.
       images: Those of a COCO file, whose sizes a results list lacks.
       from_yolo: Whether the ids are those of a `data.yaml`, which other formats do not keep.
       keypoint_values: How many numbers follow the box in YOLO's pose rows.
@@ -64,6 +54,7 @@ class Labels:
     spoken: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
     aliases: dict[str, str] = dataclasses.field(default_factory=dict)
     as_typed: list[str] = dataclasses.field(default_factory=list)
+    no_objects: set[str] = dataclasses.field(default_factory=set)
     images: list[Sample] = dataclasses.field(default_factory=list)
     from_yolo: bool = False
     keypoint_values: int = 0
@@ -116,8 +107,13 @@ class Labels:
         if MACHINE_ID.fullmatch(alias):  # Open Images writes "Polar bear" and "Bat (Animal)".
             plain = re.sub(r"(?<=.) \(.*\)$", "", label[0].lower() + label[1:])
             self.aliases[alias] = self.aliases[label] = label if label[:2].isupper() else plain
-        if name or plural:
-            self.spoken[label] = (name, plural)
+        if label.lower() == "n/a" or taxa.is_taxon(alias) and label in taxa.GENERAL:
+            self.no_objects.add(label)
+        if (name or plural) and self.spoken.setdefault(label, (name, plural))[0] != name:
+            raise DnocError(
+                f"{where}: the label '{label}' is said both '{self.spoken[label][0]}' and "
+                f"'{name}'. If that column only groups the names, call it category."
+            )
         if fields.get("id") in (None, ""):
             self.listed.append(label)
         elif self.by_id.setdefault(key := coco.image_id(fields["id"]), label) != label:
@@ -132,17 +128,16 @@ def read_labels(source: Any) -> Labels:
     if isinstance(source, Mapping | list | tuple):
         labels = Labels("The labels")
         content = dict(source) if isinstance(source, Mapping) else list(source)
-        for entry in _entries(content, labels.path):
-            labels.add(entry, labels.path)
+        for where, fields in _entries(content, labels.path):
+            labels.add(fields, where)
         return labels
     if not isinstance(source, str | os.PathLike):
         raise DnocError(f"Labels must be a path, a dict or a list, not {type(source).__name__}.")
     if (path := os.fspath(source)) == "coco" and not os.path.isfile(path):
         return Labels(path, dict(COCO_CLASSES.items()))
     text, labels = text_files.read_text(path), Labels(path)
-    entries: Iterable[tuple[str, Mapping[str, Any]]]
-    if re.search(r"^\s*item\s*:?\s*\{", text, re.MULTILINE):
-        entries = ((path, item) for item in _label_map(text, path))
+    if re.search(r"^[ \t]*item\s*:?\s*\{", text, re.MULTILINE):
+        entries = [Entry(path, item) for item in _label_map(text, path)]
     elif text_files.looks_like_json(text) or text_files.extension(path) in ("yaml", "yml"):
         content = _structured(text, path)
         if isinstance(content, dict) and "categories" in content:
@@ -151,15 +146,11 @@ def read_labels(source: Any) -> Labels:
         elif isinstance(content, dict) and "names" in content:
             labels.from_yolo = True
             labels.keypoint_values = _keypoint_values(content.get("kpt_shape", [0, 0]), path)
-        entries = ((path, entry) for entry in _entries(content, path))
-    elif _is_plain_list(text, path):
-        entries = _lines(text, path)
-    elif (rows := text_files.parse_table(text, path, _COLUMNS, ["label"])) is not None:
-        entries = (row[:2] for row in rows)
-    elif (rows := text_files.parse_table(text, path, _COLUMNS, ["name"])) is not None:
-        entries, labels.as_typed = (row[:2] for row in rows), [row.cells["name"] for row in rows]
+        entries = _entries(content, path)
     else:
-        entries = _lines(text, path)
+        entries = name_lists.read(text, path)
+        named = (fields for _, fields in entries if "label" not in fields)
+        labels.as_typed = [text_files.tidy(fields["name"]) for fields in named]
     for where, fields in entries:
         labels.add(fields, where)
     if not (labels.by_id or labels.listed):
@@ -167,33 +158,10 @@ def read_labels(source: Any) -> Labels:
     return labels
 
 
-def _is_plain_list(text: str, path: str) -> bool:
-    """A class may itself be called "label" or "name". That is no header, unless in a table."""
-    if re.search(r"[,;\t|]", text) or text_files.extension(path) in ("csv", "tsv"):
-        return False
-    heads = text_files.match_columns(text.strip().split("\n")[:1], _COLUMNS)
-    return os.path.basename(path) in CLASS_FILES or not heads
-
-
 def _keypoint_values(shape: Any, path: str) -> int:
     if not (isinstance(shape, list) and len(shape) == 2):
         raise DnocError(f"{path}: kpt_shape must be two numbers, such as [17, 3].")
     return round(math.prod(text_files.number(side, f"{path}, kpt_shape") for side in shape))
-
-
-def _lines(text: str, path: str) -> list[tuple[str, dict[str, str]]]:
-    lines = [(n, line) for n, line in text_files.lines(text) if not line.startswith("#")]
-    numbered = [re.fullmatch(r"(\d+)\s*[\s:,;]\s*(.+)", line) for _, line in lines]
-    if all(numbered):
-        return [(path, {"id": m[1], "label": m[2]}) for m in numbered if m]
-    # Open Images' lists have no header before its version 6.
-    described = [re.fullmatch(rf'({MACHINE_ID.pattern})[,;\t]"?(.+?)"?', line) for _, line in lines]
-    if all(described):
-        return [(path, {"label": m[1], "name": m[2]}) for m in described if m]
-    for number, line in lines:
-        if re.search(r"[,;\t]", line) and all(re.search(r"[,;\t]", other) for _, other in lines):
-            raise DnocError(f"{path}, line {number} has columns. Add a header: label,name,plural.")
-    return [(f"{path}, line {n}", {"label": line}) for n, line in lines]
 
 
 def _structured(text: str, path: str) -> Any:
@@ -207,7 +175,7 @@ def _structured(text: str, path: str) -> Any:
         raise text_files.too_deep(path) from None
 
 
-def _entries(content: Any, path: str) -> list[dict[str, Any]]:
+def _entries(content: Any, path: str) -> list[Entry]:
     def fields(entry: Any) -> dict[str, Any]:
         if isinstance(entry, tuple) and len(entry) == 2:
             return {"name": entry[0], "plural": entry[1]}
@@ -216,21 +184,23 @@ def _entries(content: Any, path: str) -> list[dict[str, Any]]:
                 raise DnocError(f"{path}: a class's name must be text, not {type(entry).__name__}.")
             return {"name": entry}
         keys, values = list(map(str, entry)), list(entry.values())
-        return {r: values[i] for r, i in text_files.match_columns(keys, _COLUMNS).items()}
+        places = text_files.match_columns(keys, name_lists.COLUMNS)
+        return {role: values[place] for role, place in places.items()}
 
     for wrapper in ("categories", "names", "id2label"):
         if isinstance(content, dict) and wrapper in content:
             content = content[wrapper]
     if isinstance(content, list):
-        return [fields(entry) for entry in content]
+        return name_lists.settled([Entry(path, fields(entry)) for entry in content])
     if not isinstance(content, dict) or any(isinstance(v, list) for v in content.values()):
         raise DnocError(f"{path} has no 'categories' and is not a list or a map of class names.")
-    return [
+    keyed = (
         {"id": value, "label": key}
         if isinstance(value, int)
         else {"id" if str(key).isdigit() else "label": key, **fields(value)}
         for key, value in content.items()
-    ]
+    )
+    return name_lists.settled([Entry(path, each) for each in keyed])
 
 
 @functools.cache

@@ -54,10 +54,15 @@ def columns(boxes: Any, labels: Any, scores: Any, size: Any, names: Any) -> tupl
 
 def _name(kind: Any, names: Any) -> Any:
     if isinstance(kind, bytes):
-        return kind.decode()
+        return kind.decode(errors="surrogateescape")
     if isinstance(kind, str):
         return kind
-    with contextlib.suppress(TypeError, ValueError, KeyError):
+    kind = _plain(kind)
+    if isinstance(kind, float) and not kind.is_integer():
+        raise DnocError(
+            f"The label {kind} is no class number. The order is boxes, labels and then scores."
+        )
+    with contextlib.suppress(TypeError, ValueError, KeyError, OverflowError):
         by_number = names if isinstance(names, Mapping) else dict(enumerate(names))
         return by_number[int(kind) if int(kind) in by_number else str(int(kind))]
     remedy = "Give the classes' names too" if names is None else "The names given lack it"
@@ -92,7 +97,7 @@ def ultralytics(result: Any) -> Columns:
             return [(0, 0, 1, 1)], [result.names[result.probs.top1]], [float(result.probs.top1conf)]
         height, width = result.orig_shape
         boxes = numbers(found.xyxy, "The boxes").reshape(-1, 4) / [width, height, width, height]
-        return boxes.clip(0, 1), [result.names[int(c)] for c in _plain(found.cls)], found.conf
+        return boxes.clip(0, 1), [_name(c, result.names) for c in _plain(found.cls)], found.conf
 
 
 def supervision(detections: Any, names: Any) -> Columns:

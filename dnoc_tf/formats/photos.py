@@ -5,9 +5,10 @@ import io
 import os
 import warnings
 from collections.abc import Iterator
+from typing import IO
 
 import numpy as np
-import pi_heif
+import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from dnoc_tf.common import files
@@ -19,10 +20,16 @@ DECODED = tuple(
     """.jpg .jpeg .jpe .jfif .mpo .png .webp .bmp .gif .tif .tiff .avif .heic .heif .hif .jp2 .ppm
     .pgm .tga""".split()
 )
-_NOT_DECODED = """.jxl .exr .hdr .raw .dng .cr2 .cr3 .crw .nef .nrw .arw .srf .sr2 .orf .rw2 .raf
-    .pef .srw .rwl .x3f .3fr .iiq""".split()
-EXTENSIONS = (*DECODED, *_NOT_DECODED)
+_RAW = tuple(
+    """.raw .dng .cr2 .cr3 .crw .nef .nrw .arw .srf .sr2 .orf .rw2 .raf .pef .srw .rwl .x3f .3fr
+    .iiq""".split()
+)
+EXTENSIONS = (*DECODED, *_RAW, ".jxl", ".exr", ".hdr", ".svg", ".svgz")
 """All that are photos, so that those which cannot be read are named and not passed over."""
+PICTURE_SUFFIX = ".caption.jpg"
+"""Ends the name of each picture that `caption --pictures` draws."""
+LIGHT, MIN_DARK_PERCENT = 200, 1
+"""Transparency is laid over black if too few of the visible pixels have a channel below `LIGHT`."""
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -36,7 +43,7 @@ _UPRIGHT = {
 that has the wrong type."""
 Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
-pi_heif.register_heif_opener()
+pillow_heif.register_heif_opener()
 # Pillow's own warning starts below MAX_PIXELS, and of a file's tags only the rotation matters.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL.*")
@@ -47,8 +54,9 @@ class UnreadablePhoto(DnocError):
 
 
 def find_photos(folder: str) -> Iterator[str]:
-    """Every photo under a folder, in sorted order, leaving out hidden files and folders."""
-    return (path for path in files.walk(folder) if path.lower().endswith(EXTENSIONS))
+    """Every photo under a folder, in sorted order, but for hidden ones and drawn-on copies."""
+    found = (path for path in files.walk(folder) if path.lower().endswith(EXTENSIONS))
+    return (path for path in found if not path.endswith(PICTURE_SUFFIX))
 
 
 def read_photo(photo: Photo) -> np.ndarray:
@@ -72,40 +80,63 @@ def read_photo(photo: Photo) -> np.ndarray:
 
 def photo_size(path: str) -> tuple[int, int]:
     """The upright width and height, mostly without decoding the pixels."""
+    return size_and_orientation(path)[0]
+
+
+def size_and_orientation(path: str) -> tuple[tuple[int, int], int]:
+    """`photo_size`, and the EXIF orientation from 1, stored upright, to 8. From 5 it is sideways."""
     with _opened(path) as image:
+        orientation = _orientation(image)
         if image.format == "TIFF":
             image.load()  # Which turns it upright.
         sideways = _orientation(image) > 4
-        return (image.height, image.width) if sideways else image.size
+        return (image.height, image.width) if sideways else image.size, orientation
 
 
-def _content(path: str) -> bytes:
+def _open_file(path: str) -> IO[bytes]:
     try:
         if files.size_and_time(path)[0] > MAX_FILE_BYTES:
             raise UnreadablePhoto(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB.")
         if files.is_dir(path):
             raise UnreadablePhoto(f"{path} is a folder, not a photo.")
-        return files.read_bytes(path)
+        # Pillow's many small reads would each be a request to a remote store.
+        return io.BytesIO(files.read_bytes(path)) if files.is_remote(path) else open(path, "rb")
     except OSError as error:
         raise UnreadablePhoto(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _is_raw(image: Image.Image, name: str) -> bool:
+    """Most raw files are TIFFs whose first image, the one that Pillow reads, is a thumbnail."""
+    if image.format != "TIFF":
+        return False
+    tags = image.getexif()
+    reduced = tags.get(ExifTags.Base.NewSubfileType) == 1
+    return reduced or ExifTags.Base.DNGVersion in tags or name.lower().endswith(_RAW)
 
 
 @contextlib.contextmanager
 def _opened(photo: str | bytes) -> Iterator[Image.Image]:
     """Opens a photo by its content, whatever its extension, and names any fault in reading it."""
-    name, content = ("The photo", photo) if isinstance(photo, bytes) else (photo, _content(photo))
-    too_large = UnreadablePhoto(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels.")
+    name = "The photo" if isinstance(photo, bytes) else photo
+    too_large = f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels."
+    raw = f"{name} is a raw file, which cannot be read. Export it as a JPEG."
     try:
-        with Image.open(io.BytesIO(content)) as image:
+        with (
+            io.BytesIO(photo) if isinstance(photo, bytes) else _open_file(photo) as file,
+            Image.open(file) as image,
+        ):
             if image.width * image.height > MAX_PIXELS:
-                raise too_large
+                raise UnreadablePhoto(too_large)
+            if _is_raw(image, name):
+                raise UnreadablePhoto(raw)
             yield image
-    except (Image.DecompressionBombError, UnreadablePhoto):
-        raise too_large from None
+    except UnreadablePhoto:
+        raise
+    except Image.DecompressionBombError:
+        raise UnreadablePhoto(too_large) from None
     except UnidentifiedImageError:
-        raise UnreadablePhoto(
-            f"{name} is not a JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF that can be read."
-        ) from None
+        unknown = f"{name} is not a JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF that can be read."
+        raise UnreadablePhoto(raw if name.lower().endswith(_RAW) else unknown) from None
     except Exception as error:  # A decoder may raise anything at a file that lies to it.
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         raise UnreadablePhoto(f"{name} is damaged: {cause}.") from None
@@ -128,13 +159,22 @@ def _to_8_bits(grey: np.ndarray) -> np.ndarray:
     return (values * (256 / white)).clip(0, 255).astype(np.uint8)
 
 
+def _backdrop(rgba: Image.Image) -> str:
+    """White, unless what is drawn is so light that it would vanish there."""
+    pixels = np.asarray(rgba)
+    opacity, dark = pixels[..., 3], pixels[..., :3].min(2) < LIGHT
+    visible, visibly_dark = (int(part.sum(dtype=np.int64)) for part in (opacity, opacity[dark]))
+    return "black" if 100 * visibly_dark < MIN_DARK_PERCENT * visible else "white"
+
+
 def _to_rgb(image: Image.Image) -> np.ndarray:
-    """Applies EXIF rotation, scales deep grey to 8 bits, and lays transparency over white."""
+    """Applies EXIF rotation, scales deep grey to 8 bits, and fills in transparency."""
     image.load()
     if (turn := _UPRIGHT.get(_orientation(image))) is not None:
         image = image.transpose(turn)
     if image.mode.startswith(("I", "F")):  # Pillow would only clip these at 255.
         image = Image.fromarray(_to_8_bits(np.asarray(image)))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = image.convert("RGBA")
+        image = Image.alpha_composite(Image.new("RGBA", image.size, _backdrop(image)), image)
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

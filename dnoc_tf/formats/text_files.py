@@ -21,7 +21,9 @@ from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 
 MAX_TEXT_BYTES = 2 << 30
-_HEADER_ROWS = 20
+HEADER_ROWS = 20
+"""A table's header is among its first so many lines."""
+_MISSING = ("", "-", "n/a", "#n/a", "na", "<na>", "nan", "null", "none")
 
 
 def extension(path: str) -> str:
@@ -101,6 +103,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or says so as spreadsheets, R, pandas and databases do."""
+    return cell.strip().lower() in _MISSING
+
+
 def number(value: Any, where: str) -> float:
     """A finite number. A comma is a decimal comma, and "%" means hundredths."""
     try:
@@ -133,31 +140,33 @@ def match_columns(names: Sequence[str], columns: Columns) -> dict[str, int]:
 
 
 class Row(NamedTuple):
-    """A row's place for messages, its cells by role, and those of the other columns."""
+    """A row's place for messages, its cells by role, and the other cells by their headers."""
 
     where: str
     cells: dict[str, str]
-    others: Sequence[str] = ()
+    others: Mapping[str, str] = {}
 
 
 def parse_table(
-    text: str, path: str, columns: Columns, required: Sequence[str]
+    text: str, path: str, columns: Columns, required: Sequence[str], first: int = 0
 ) -> list[Row] | None:
     """Parses comma-, semicolon-, tab- or bar-separated rows by their header.
 
-    Title rows above the header, blank rows and repeated headers are passed over.
+    Title rows above the header, blank rows and repeated headers are passed over. The search for
+    the header starts at the line of index `first`.
 
     Returns:
       Each row's stripped cells by role, or None if no header names the `required` roles.
     """
     all_lines = text.split("\n")
-    for start, line in enumerate(all_lines[:_HEADER_ROWS]):
-        for delimiter in ",;\t|":
-            header: list[str] = next(_reader([line[:10_000]], delimiter, strict=False), [])
-            places = match_columns(header, columns)
-            if all(role in places for role in required):
-                body = [f"{line}\n" for line in all_lines[start + 1 :]]
-                return list(_rows(body, delimiter, header, places, path, start + 1))
+    for start, line in enumerate(all_lines[first : first + HEADER_ROWS], first):
+        headers = {d: next(_reader([line[:10_000]], d, strict=False), []) for d in ",;\t|"}
+        # Left whole, "label;name" would pass for the one column "label name".
+        delimiter = max(headers, key=lambda d: len(match_columns(headers[d], columns)))
+        places = match_columns(headers[delimiter], columns)
+        if all(role in places for role in required):
+            body = [f"{line}\n" for line in all_lines[start + 1 :]]
+            return list(_rows(body, delimiter, headers[delimiter], places, path, start + 1))
     return None
 
 
@@ -181,7 +190,7 @@ def _rows(
                 )
             cells[width - 1 :] = [f"{delimiter} ".join(cells[width - 1 :])]  # An unquoted caption.
         cells += [""] * (width - len(cells))
-        others = [cell for place, cell in enumerate(cells) if place not in places.values()]
+        others = {header[i]: cells[i].strip() for i in range(width) if i not in places.values()}
         yield Row(where, {role: cells[place].strip() for role, place in places.items()}, others)
 
 

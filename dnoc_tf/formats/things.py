@@ -10,7 +10,7 @@ from typing import Any
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
-from dnoc_tf.formats import photos
+from dnoc_tf.formats import name_lists, photos
 from dnoc_tf.formats.detections import check_limits
 from dnoc_tf.formats.label_files import Labels, read_labels
 from dnoc_tf.text import names
@@ -19,13 +19,22 @@ Objects = dict[str, tuple[str, str]]
 """For each label, its spoken name and its plural, either of which may be empty."""
 ExamplePhotos = dict[str, list[photos.Photo]]
 _LIKE_A_PATH = re.compile(r"[^,]*\w\.[a-z]{2,5}|[.~]*/.*|.*://.*|[^,\s]+/[^,\s]+\.\w+", re.I)
+_LIKE_A_LIST = re.compile(r".*\.(txt|csv|tsv|jsonl?|ya?ml|pbtxt|names|xlsx?|gz)", re.I)
 
 
 def _words(text: str) -> list[str] | None:
     """The names between commas, or None for a path: a missing file is not looked for in photos."""
-    if _LIKE_A_PATH.fullmatch(text) or os.path.isfile(text):
+    if os.path.isfile(text):
         return None
-    if not (words := [name for name in map(str.strip, text.split(",")) if name]):
+    words = name_lists.split_names(text)
+    if len(words) > 1 and (lists := list(filter(_LIKE_A_LIST.fullmatch, words))):
+        raise DnocError(
+            f"--objects takes names or one file, and {lists[0]} looks like a file among others. "
+            "Put all the names in one file."
+        )
+    if _LIKE_A_PATH.fullmatch(text):
+        return None
+    if not words:
         raise DnocError("--objects names nothing. For no list at all, give --objects=coco.")
     if len(words) == 1 and ("/" in text or os.path.isdir(text)):
         warn(f"--objects={text} is no file, so it is taken for a name. Photos go in --examples.")
@@ -39,13 +48,12 @@ def read_objects(given: Any) -> Objects:
     elif isinstance(given, Iterable) and not isinstance(given, Mapping):
         given = sorted(given, key=str) if isinstance(given, Set) else list(given)
     labels = Labels("") if isinstance(given, list | dict) and not given else read_labels(given)
-    listed = (
-        labels.aliases.get(label, label) for label in [*labels.listed, *labels.by_id.values()]
-    )
+    every = [*labels.listed, *labels.by_id.values()]
+    listed = (labels.aliases.get(label, label) for label in every if label not in labels.no_objects)
     objects: Objects = {}
-    seen = set()
+    seen, as_typed = set(), set(labels.as_typed)
     for label in listed:
-        said = labels.spoken.get(label, (label if label in labels.as_typed else "", ""))
+        said = labels.spoken.get(label, (label if label in as_typed else "", ""))
         if not any(map(str.isalnum, said[0] or label)):
             raise DnocError(f"The object '{label}' has no letters, so it cannot be looked for.")
         if (key := names.label_key(label)) not in seen:
@@ -101,7 +109,7 @@ def _subfolders(folder: str) -> Iterator[tuple[str, list[photos.Photo]]]:
     layout = f"Give each thing a subfolder, as in {os.path.join(folder, 'Rex', '1.jpg')}."
     if not files.is_dir(folder):
         raise DnocError(f"The examples {folder} are not a folder. {layout}")
-    entries = [n for n in files.list_dir(folder) if not n.startswith(".") and n != "__MACOSX"]
+    entries = [n for n in files.list_dir(folder) if not files.is_hidden(n)]
     inner = [name for name in entries if files.is_dir(os.path.join(folder, name))]
     if not inner:
         raise DnocError(f"{folder} has no subfolders. {layout}")
@@ -112,4 +120,17 @@ def _subfolders(folder: str) -> Iterator[tuple[str, list[photos.Photo]]]:
     for name in inner:
         if not (found := _listed(path := os.path.join(folder, name))):
             raise DnocError(f"{path} holds no photo of '{name}'. Add one, or remove the folder.")
+        _check_one_thing(path, list(map(str, found)))
         yield name, found
+
+
+def _check_one_thing(folder: str, found: list[str]) -> None:
+    """Folders inside a thing's folder may sort its photos, or be things of their own."""
+    deeper = [os.path.dirname(path) for path in found if os.path.dirname(path) != folder]
+    if len(deeper) == len(found):
+        raise DnocError(
+            f"{folder} holds only further folders, such as {deeper[0]}. If each is a thing, move "
+            f"them up beside it. If all show one thing, move their photos into {folder}."
+        )
+    if deeper:
+        warn(f"The photos in {deeper[0]} are taken as examples of '{os.path.basename(folder)}'.")

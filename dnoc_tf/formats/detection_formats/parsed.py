@@ -1,7 +1,7 @@
 """What every reader gives: a file's images, with their classes and boxes as it wrote them."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from dnoc_tf.common.errors import DnocError
@@ -10,7 +10,13 @@ from dnoc_tf.formats.box_conventions import Convention
 from dnoc_tf.formats.detections import Detection, Detections
 from dnoc_tf.formats.label_files import Numbering
 from dnoc_tf.formats.sample import Sample
-from dnoc_tf.formats.text_files import number
+from dnoc_tf.formats.text_files import match_columns, number
+
+SCORE_NAMES = (
+    "score confidence conf probability prob scores confidences probs confidencescore "
+    "detectionscore detectionconfidence certainty likelihood"
+)
+"""What files call a detection's score, as `text_files.column_key`s."""
 
 
 @dataclasses.dataclass
@@ -23,6 +29,14 @@ class Parsed:
     images: list[Sample]
     convention: Convention
     names: Numbering = dataclasses.field(default_factory=dict)
+
+
+def score_in(fields: Mapping[str, Any]) -> Any:
+    """The score among a JSON object's or an XML element's fields, or None."""
+    if "score" in fields:
+        return fields["score"]
+    place = match_columns(list(fields), {"score": SCORE_NAMES}).get("score")
+    return None if place is None else list(fields.values())[place]
 
 
 def row(where: str, kind: Any, box: Any, score: Any) -> Detection:

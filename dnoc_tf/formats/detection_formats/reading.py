@@ -10,9 +10,10 @@ import numpy as np
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats import coco, text_files
-from dnoc_tf.formats.detection_formats import coco_json, megadetector, table, voc, yolo
+from dnoc_tf.formats.detection_formats import coco_json, megadetector, speciesnet, table, voc, yolo
 from dnoc_tf.formats.detection_formats.parsed import Parsed
-from dnoc_tf.formats.label_files import CLASS_FILES, Labels, Numbering, read_labels
+from dnoc_tf.formats.label_files import Labels, Numbering, read_labels
+from dnoc_tf.formats.name_lists import CLASS_FILES
 from dnoc_tf.formats.sample import Sample
 
 _YOLO_CONFIGS = ("data.yaml", "dataset.yaml", "data.yml")
@@ -28,7 +29,9 @@ def read(path: str, labels: Labels | None) -> Parsed:
         content = text_files.parse_json(text, path)
         if megadetector.recognises(content):
             return megadetector.read(content, path)
-        if isinstance(content, dict) and "bbox" not in content:
+        if speciesnet.recognises(content):
+            return speciesnet.read(content, path)
+        if isinstance(content, dict) and not {"bbox", "poly"} & set(content):
             return coco_json.read_instances(content, path, labels)
         results = content if isinstance(content, list) else [content]
         return coco_json.read_results(results, path, labels)

@@ -4,9 +4,15 @@ import re
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
-from dnoc_tf.formats import coco, text_files
+from dnoc_tf.formats import coco, table_numbers, text_files
 from dnoc_tf.formats.box_conventions import Convention
-from dnoc_tf.formats.detection_formats.parsed import Parsed, class_numbers, row, with_rows
+from dnoc_tf.formats.detection_formats.parsed import (
+    SCORE_NAMES,
+    Parsed,
+    class_numbers,
+    row,
+    with_rows,
+)
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detection
 from dnoc_tf.formats.label_files import Labels, Numbering
 from dnoc_tf.formats.sample import ImageId, Sample
@@ -16,7 +22,7 @@ _COLUMNS = {
     "file": "filename file imagepath path image imagename photo",
     "id": "imageid",
     "label": "label classname labelname categoryname name class category object classid categoryid",
-    "score": "score confidence conf probability",
+    "score": SCORE_NAMES,
     "left": "xmin x1 left x",
     "top": "ymin y1 top y",
     "right": "xmax x2 right",
@@ -35,18 +41,23 @@ _LAYOUTS = {
     "size": ("left", "top", "w", "h"),
 }
 _PLACES = {"left", "top", "right", "bottom", "cx", "cy", "other_box"}
+_NUMBERS = {"score", "w", "h", "image_w", "image_h", *_PLACES}
 
 
 def read(text: str, path: str, labels: Labels | None) -> Parsed | None:
     """None if the text is no such table."""
     for layout, roles in _LAYOUTS.items():
         if (rows := text_files.parse_table(text, path, _COLUMNS, ["label", *roles])) is not None:
+            _clean(rows)
+            _make_numbers_plain(rows)
             return _parsed(rows, layout, labels)
     for image in ("file", "id"):
         if (rows := text_files.parse_table(text, path, _COLUMNS, ["label", image])) is not None:
             if rows and _PLACES & set(rows[0].cells):
                 return None  # It has boxes, in columns that are not understood.
+            _clean(rows)
             _doubt_numbers(rows)
+            _doubt_lists(rows)
             whole = dict(zip(_LAYOUTS["corners"], map(str, WHOLE_PHOTO), strict=True))
             for _, cells, _ in rows:
                 cells.update(whole if cells["label"] else dict.fromkeys(whole, ""))
@@ -54,9 +65,43 @@ def read(text: str, path: str, labels: Labels | None) -> Parsed | None:
     return None
 
 
+def _clean(rows: list[text_files.Row]) -> None:
+    """Empties the cells that say so in words, such as N/A."""
+    for _, cells, _ in rows:
+        missing = [role for role in cells if role != "file" and text_files.is_missing(cells[role])]
+        cells.update(dict.fromkeys(missing, ""))
+
+
+def _make_numbers_plain(rows: list[text_files.Row]) -> None:
+    roles = [role for first in rows[:1] for role in first.cells if role in _NUMBERS]
+    marks = table_numbers.decimal_marks({cells[role] for _, cells, _ in rows for role in roles})
+    for where, cells, _ in rows:
+        cells.update({role: table_numbers.ungrouped(cells[role], marks, where) for role in roles})
+
+
+def _doubt_scores(rows: list[text_files.Row]) -> None:
+    """In a table without scores, names a column of fractions or percentages that is not read."""
+    for where, _, others in rows[:1]:
+        for column in others:
+            values = {each.others[column] for each in rows} - {""}
+            like_scores = all(
+                re.fullmatch(r"[01]?([.,]\d+)?(e-\d+)?|[\d.,]+ ?%", v) for v in values
+            )
+            if like_scores and values - {"0", "1"}:
+                warn(
+                    f"{where}: the column '{column}' is not read, and every object counts as sure. "
+                    "If it holds the scores, call it score."
+                )
+
+
+def _doubt_lists(rows: list[text_files.Row]) -> None:
+    for where, cells, _ in [each for each in rows if re.search("[,;|]", each.cells["label"])][:1]:
+        warn(f"{where}: '{cells['label']}' is taken as one name. Give each object its own row.")
+
+
 def _doubt_numbers(rows: list[text_files.Row]) -> None:
     for where, cells, others in rows[:1]:
-        unused = [*others, cells.get("w", ""), cells.get("h", "")]
+        unused = [*others.values(), cells.get("w", ""), cells.get("h", "")]
         if sum(bool(re.fullmatch(r"[-\d.,]+", cell.strip())) for cell in unused) > 3:
             warn(
                 f"{where} has numbers that are not read, and each object is taken to fill its "
@@ -70,14 +115,18 @@ def _parsed(table: list[text_files.Row], layout: str, labels: Labels | None) -> 
     # Beside corners, "width" and "height" are the image's, as in the Object Detection API's CSV.
     sides = ("w", "h") if layout == "corners" else ("", "")
     scored = any(cells.get("score") for _, cells, _ in table)
+    if not scored:
+        _doubt_scores(table)
+    unnamed = []
     for where, cells, _ in table:
         key = coco.image_id(cells.get("id", "")), cells.get("file", "").replace("\\", "/")
         if key == ("", ""):
             raise DnocError(f"{where} has no file_name or image_id.")
         found = rows.setdefault(key, [])
         box = [cells[role] for role in _LAYOUTS[layout]]
-        if not (cells["label"] or any(box)):
-            continue  # An image with nothing in it.
+        if not cells["label"]:  # Without a box either, it is an image with nothing in it.
+            unnamed += [where] if any(box) else []
+            continue
         if scored and not cells["score"]:
             raise DnocError(f"{where} has no score, and other rows have one.")
         found.append(row(where, cells["label"], box, cells.get("score")))
@@ -90,6 +139,8 @@ def _parsed(table: list[text_files.Row], layout: str, labels: Labels | None) -> 
         left, top, right, bottom = found[-1].box
         if "image_w" in cells or max(abs(right - left - width), abs(bottom - top - height)) > 1:
             sizes[key] = round(width), round(height)
+    if unnamed:
+        warn(f"{unnamed[0]} has a box and no label. {len(unnamed):,} such row(s) are left out.")
     images = [with_rows(Sample(*key, size=sizes.get(key, (0, 0))), rows[key]) for key in rows]
     pixels = any(max(found.box) > 2 for each in rows.values() for found in each)
     return Parsed(images, Convention(layout, pixels), _names(images, labels) if labels else {})

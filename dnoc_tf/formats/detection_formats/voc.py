@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats import text_files
 from dnoc_tf.formats.box_conventions import Convention
-from dnoc_tf.formats.detection_formats.parsed import Parsed, class_numbers, row, with_rows
+from dnoc_tf.formats.detection_formats.parsed import Parsed, class_numbers, row, score_in, with_rows
 from dnoc_tf.formats.label_files import Labels
 from dnoc_tf.formats.sample import Sample
 
@@ -34,7 +34,7 @@ def _image(name: str, path: str) -> Sample:
         box = [found.findtext(f"bndbox/{side}") for side in ("xmin", "ymin", "xmax", "ymax")]
         if None in box:
             raise DnocError(f"{where} needs a <bndbox> with xmin, ymin, xmax and ymax.")
-        score = found.findtext("score") or found.findtext("confidence")
+        score = score_in({field.tag: field.text for field in found})
         rows.append(row(where, found.findtext("name", ""), box, score))
     width, height = (
         round(text_files.number(root.findtext(f"size/{side}") or 0, f"{path}, {side}"))

@@ -23,6 +23,8 @@ from dnoc_tf.formats.text_files import number
 
 _BOX, _ORIENTED = 4, 8
 """How many numbers each has."""
+_SEEN = 0.5
+"""A predicted keypoint with less confidence is hidden, and may lie anywhere."""
 
 
 class _Line(NamedTuple):
@@ -41,6 +43,11 @@ def read(folder: str, names: Sequence[str], labels: Labels | None) -> Parsed:
             warn(
                 f"The rows in {folder or '.'} are taken for boxes with keypoints, not polygons. "
                 "To be sure, give --labels a data.yaml with their kpt_shape."
+            )
+        elif len(rows) > 1 and _could_be_poses(rows):
+            warn(
+                f"The rows in {folder or '.'} are taken for polygons, though all have one length. "
+                "If they are poses, give --labels a data.yaml with their kpt_shape."
             )
     images = [
         with_rows(Sample("", name[: -len(".txt")]), [_detection(n, keypoints) for n in lines])
@@ -91,16 +98,21 @@ def _flagged_keypoints(rows: list[list[float]]) -> int:
     return count if count % 3 == 0 and flags <= {0, 1, 2} and (count > 3 or 2 in flags) else 0
 
 
+def _could_be_poses(rows: list[list[float]]) -> bool:
+    return len(set(map(len, rows))) == 1 and len(rows[0]) > _ORIENTED + 1
+
+
 def _likely_keypoints(rows: list[list[float]]) -> int:
     """The same, if rows of one length are a box and then points that are spread over it."""
-    if len(set(map(len, rows))) != 1 or len(rows[0]) <= _ORIENTED + 1:
+    if not _could_be_poses(rows):
         return 0
     table = np.array(rows)
     centre, size = table[:, None, :2], np.maximum(table[:, None, 2:_BOX], 1e-6)
     for depth in (3, 2):
         count, spare = divmod(table.shape[1] - _BOX, depth)
-        points = table[:, _BOX : _BOX + count * depth].reshape(len(rows), count, depth)[..., :2]
-        seen = np.asarray(points.any(-1))  # A hidden keypoint is at 0, 0.
+        keypoints = table[:, _BOX : _BOX + count * depth].reshape(len(rows), count, depth)
+        points, confidence = keypoints[..., :2], keypoints[..., 2:]
+        seen = np.asarray(points.any(-1) & (confidence >= _SEEN).all(-1))  # 0, 0 is hidden too.
         offsets = np.where(seen[..., None], (points - centre) / size, 0)
         inside = np.abs(offsets[seen]).max(-1) < 0.6
         spread = np.ptp(offsets, axis=1).max(-1).mean()
