@@ -7,14 +7,12 @@ so that a result does not depend on what the cache holds.
 import contextlib
 import io
 import os
-import zipfile
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from dnoc_tf.common import files
-from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import progress_bar, warn
 from dnoc_tf.vision.interfaces import ImageTextEncoder
 
@@ -30,10 +28,11 @@ def write(path: str, identity: object, vectors: dict[str, np.ndarray]) -> None:
 
 def _read(path: str, identity: object) -> dict[str, np.ndarray]:
     """Nothing of a file that is missing or damaged, so that its texts are computed again."""
-    with contextlib.suppress(zipfile.BadZipFile, ValueError, EOFError, OSError, DnocError):
+    with contextlib.suppress(Exception):  # Zip, zlib and NumPy each raise several kinds.
         stored = np.load(io.BytesIO(files.read_bytes(path)))
-        if stored["encoder"] == files.fingerprint(identity):
-            return dict(zip(stored["texts"].tolist(), stored["vectors"], strict=True))
+        vectors = stored["vectors"]
+        if stored["encoder"] == files.fingerprint(identity) and vectors.ndim == 2:
+            return dict(zip(stored["texts"].tolist(), vectors, strict=True))
     return {}
 
 
