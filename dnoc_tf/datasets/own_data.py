@@ -119,13 +119,15 @@ def _usual_captions(folder: str) -> list[Captioned]:
         if name in ("metadata.csv", "metadata.jsonl")
         or (_USUAL_NAME.match(name.lower()) and _split_of(home))
     }
+    if not any(homes.values()) and (beside := read_sidecars(folder)):
+        return beside
     captioned: list[Captioned] = [
         (sample, split or of_home)
         for home, of_home in homes.items()
         if (path := _usual_file(os.path.join(folder, home)))
         for sample, split in _read(folder, path)
     ]
-    if captioned := captioned or read_sidecars(folder):
+    if captioned:
         return captioned
     raise DnocError(
         f"{folder} has no captions.* or metadata.* file, and no .txt beside its photos. {_REMEDY}"

@@ -120,7 +120,7 @@ class Labels:
             raise DnocError(f"{where}: id {key} is both '{self.by_id[key]}' and '{label}'.")
 
 
-def read_labels(source: Any) -> Labels:
+def read_labels(source: Any, *, for_detector: bool = True) -> Labels:
     """Reads a `.pbtxt` label map, a COCO file, JSON, YAML, a table, or one name a line.
 
     "coco" stands for COCO's classes, and a dict or a list for the content of a JSON file.
@@ -128,7 +128,7 @@ def read_labels(source: Any) -> Labels:
     if isinstance(source, Mapping | list | tuple):
         labels = Labels("The labels")
         content = dict(source) if isinstance(source, Mapping) else list(source)
-        for where, fields in _entries(content, labels.path):
+        for where, fields in _entries(content, labels.path, for_detector):
             labels.add(fields, where)
         return labels
     if not isinstance(source, str | os.PathLike):
@@ -146,9 +146,9 @@ def read_labels(source: Any) -> Labels:
         elif isinstance(content, dict) and "names" in content:
             labels.from_yolo = True
             labels.keypoint_values = _keypoint_values(content.get("kpt_shape", [0, 0]), path)
-        entries = _entries(content, path)
+        entries = _entries(content, path, for_detector)
     else:
-        entries = name_lists.read(text, path)
+        entries = name_lists.read(text, path, for_detector)
         named = (fields for _, fields in entries if "label" not in fields)
         labels.as_typed = [text_files.tidy(fields["name"]) for fields in named]
     for where, fields in entries:
@@ -175,7 +175,7 @@ def _structured(text: str, path: str) -> Any:
         raise text_files.too_deep(path) from None
 
 
-def _entries(content: Any, path: str) -> list[Entry]:
+def _entries(content: Any, path: str, for_detector: bool) -> list[Entry]:
     def fields(entry: Any) -> dict[str, Any]:
         if isinstance(entry, tuple) and len(entry) == 2:
             return {"name": entry[0], "plural": entry[1]}
@@ -191,7 +191,7 @@ def _entries(content: Any, path: str) -> list[Entry]:
         if isinstance(content, dict) and wrapper in content:
             content = content[wrapper]
     if isinstance(content, list):
-        return name_lists.settled([Entry(path, fields(entry)) for entry in content])
+        return name_lists.settled([Entry(path, fields(entry)) for entry in content], for_detector)
     if not isinstance(content, dict) or any(isinstance(v, list) for v in content.values()):
         raise DnocError(f"{path} has no 'categories' and is not a list or a map of class names.")
     keyed = (
@@ -200,7 +200,7 @@ def _entries(content: Any, path: str) -> list[Entry]:
         else {"id" if str(key).isdigit() else "label": key, **fields(value)}
         for key, value in content.items()
     )
-    return name_lists.settled([Entry(path, each) for each in keyed])
+    return name_lists.settled([Entry(path, each) for each in keyed], for_detector)
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """Names as people write them down: one a line, between commas, or in a table with a header."""
 
-import collections
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -52,18 +51,18 @@ def split_names(text: str) -> list[str]:
     return [name for name in map(_bare, parts) if name]
 
 
-def read(text: str, path: str) -> list[Entry]:
-    """The entries of a list or a table, in order."""
+def read(text: str, path: str, for_detector: bool) -> list[Entry]:
+    """The entries of a list or a table, in order: a detector's classes, or things to look for."""
     by_tool = os.path.basename(path) in CLASS_FILES
     lines = _without_comments(text, path, by_tool)
     if all(taxa.is_taxon(line.text.strip('",')) for line in lines):
         written = (line.text.strip('",') for line in lines)
         return [Entry(path, {"label": taxa.common_name(t), "alias": t}) for t in written]
     if (table := _table(text, path, lines)) is not None:
-        return settled(table)
+        return settled(table, for_detector)
     role = None if by_tool else _heading(lines, path)
     lines = lines[1:] if role else lines
-    if with_ids := _with_ids(lines, path):
+    if with_ids := _with_ids(lines, path, expected=for_detector and not by_tool):
         return with_ids
     key = "name" if role == "name" else "label"
     if len(lines) == 1 and not role:
@@ -74,23 +73,26 @@ def read(text: str, path: str) -> list[Entry]:
     return [Entry(f"{path}, line {n}", {key: name}) for n, name in names]
 
 
-def settled(entries: Sequence[Entry]) -> list[Entry]:
+def settled(entries: Sequence[Entry], for_detector: bool) -> list[Entry]:
     """Decides what the columns `class` and `category` are, which may name things or group them.
 
-    With no label and no name beside them, they are the label. Beside a name, a `class` that differs
-    in every row is what a detector calls the thing. In all other cases they are passed over.
+    With no label and no name beside them, they are the label. Beside a name, one that differs in
+    every row is what a detector calls the thing. In all other cases they are passed over.
     """
-    classes = collections.Counter(str(fields.get("class")) for _, fields in entries)
-    distinct = len(classes) == len(entries)
+    distinct = [
+        role
+        for role in ("class", "category")
+        if for_detector and len({str(fields.get(role)) for _, fields in entries}) == len(entries)
+    ]
     result = []
     for where, given in entries:
         fields = {role: given[role] for role in ("id", "label", "name", "plural") if role in given}
+        keys = [str(given[role]) for role in distinct if given.get(role) not in (None, "")]
         if not (given.get("label") or given.get("name")):
             spare = given.get("class") or ("name" not in given and given.get("category"))
             fields["label"] = spare or given.get("label")
-        elif distinct and "label" not in given and given.get("class") is not None:
-            is_id = str(given["class"]).isdigit() and "id" not in given
-            fields["id" if is_id else "alias"] = given["class"]
+        elif keys and "label" not in given:
+            fields["id" if keys[0].isdigit() and "id" not in given else "label"] = keys[0]
         result.append(Entry(where, fields))
     return result
 
@@ -152,7 +154,7 @@ def _heading(lines: Sequence[_Line], path: str) -> str | None:
     return next((role for role in _NAMING_ROLES if role in roles and len(lines) > 1), None)
 
 
-def _with_ids(lines: Sequence[_Line], path: str) -> list[Entry]:
+def _with_ids(lines: Sequence[_Line], path: str, expected: bool) -> list[Entry]:
     """The entries, if every line starts with an id and no header says so."""
 
     def pairs(pattern: str) -> list[tuple[str, str]]:
@@ -163,21 +165,30 @@ def _with_ids(lines: Sequence[_Line], path: str) -> list[Entry]:
     if described := pairs(rf"({MACHINE_ID.pattern})[,;\t](.+)"):
         return [Entry(path, {"label": key, "name": name}) for key, name in described]
     numbered = pairs(r'"?(\d+)"? *[:,;\t]\s*(.+)')
-    if not numbered and _are_ids(spaced := pairs(r"(\d{1,9}) +(.+)")):
+    if not numbered and _are_ids(spaced := pairs(r"(\d{1,9}) +(.+)"), path, expected):
         numbered = spaced
-        if int(spaced[0][0]):
-            warn(
-                f"The numbers in {path} are taken for class ids, as in '1: {spaced[0][1]}'. "
-                "If they are part of the names, put each name in quotes."
-            )
     return [Entry(path, {"id": key, "label": label}) for key, label in numbered]
 
 
-def _are_ids(pairs: Sequence[tuple[str, str]]) -> bool:
-    """Ids rise from 0 or 1 and their names differ, unlike "1 euro coin" and "2 euro coin"."""
-    numbers = [int(number) for number, _ in pairs]
-    rising = numbers == sorted(set(numbers)) and numbers[:1] in ([0], [1])
-    return rising and (numbers[0] == 0 or 1 < len(pairs) == len({name for _, name in pairs}))
+def _are_ids(pairs: Sequence[tuple[str, str]], path: str, expected: bool) -> bool:
+    """Whether numbers before a space are ids, as in "0 cat", and not as in "20 euro note"."""
+    numbers = {int(number) for number, _ in pairs}
+    if len(numbers) < len(pairs) or not pairs:
+        return False
+    if 0 in numbers or len({name for _, name in pairs}) < len(pairs):
+        return 0 in numbers
+    number, name = pairs[0]
+    if expected or 1 in numbers:
+        warn(
+            f"The numbers in {path} are taken for class ids, as in '{number}: {name}'. "
+            "If they are part of the names, put each name in quotes."
+        )
+        return True
+    warn(
+        f"The numbers in {path} are taken as part of the names, as in '{number} {name}'. "
+        "If they are class ids, put a colon after each."
+    )
+    return False
 
 
 def _doubt_lines(lines: Sequence[_Line], path: str) -> None:

@@ -84,7 +84,7 @@ def photo_size(path: str) -> tuple[int, int]:
 
 
 def size_and_orientation(path: str) -> tuple[tuple[int, int], int]:
-    """`photo_size`, and the EXIF orientation from 1, stored upright, to 8. From 5 it is sideways."""
+    """`photo_size`, and the EXIF orientation: 1 is upright, and 5 to 8 are sideways."""
     with _opened(path) as image:
         orientation = _orientation(image)
         if image.format == "TIFF":

@@ -47,7 +47,8 @@ def read_objects(given: Any) -> Objects:
         given = [] if given == "coco" else _words(given) or given
     elif isinstance(given, Iterable) and not isinstance(given, Mapping):
         given = sorted(given, key=str) if isinstance(given, Set) else list(given)
-    labels = Labels("") if isinstance(given, list | dict) and not given else read_labels(given)
+    is_empty = isinstance(given, list | dict) and not given
+    labels = Labels("") if is_empty else read_labels(given, for_detector=False)
     every = [*labels.listed, *labels.by_id.values()]
     listed = (labels.aliases.get(label, label) for label in every if label not in labels.no_objects)
     objects: Objects = {}

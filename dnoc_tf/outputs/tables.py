@@ -14,6 +14,8 @@ from dnoc_tf.formats import text_files
 from dnoc_tf.formats.sample import Captioned, Sample
 from dnoc_tf.text.caption import Caption
 
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@－＝＋＠]")
+
 
 def _result(sample: Sample, caption: Caption) -> dict[str, Any]:
     return {"image_id": sample.image_id, "file_name": sample.file_name, "caption": caption.text}
@@ -29,7 +31,7 @@ def _csv_line(sample: Sample, caption: Caption) -> str:
     objects = ", ".join(dict.fromkeys(mention.label for mention in caption.mentions))
     cells = sample.file_name, caption.text, objects
     # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-    safe = [f"'{cell}" if re.match(r"[\t\r\n]|\s*[-=+@]", cell) else cell for cell in cells]
+    safe = [f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells]
     csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(safe)
     return line.getvalue()
 

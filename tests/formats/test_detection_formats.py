@@ -77,7 +77,7 @@ def test_yolo_counts_cocos_classes_from_0_to_79(labels, found, capsys):
         (YAML, [0, 1], ["corgi", "teapot"], False),
         (YAML, [1], ["corgi"], True),
         (COCO_YAML, [24, 90], ["zebra", "toothbrush"], False),
-        (COCO_YAML, [24], ["zebra"], True),
+        (COCO_YAML, [23], ["zebra"], True),
     ],
 )
 def test_ultralytics_predictions_are_numbered_as_they_fit(

@@ -50,7 +50,7 @@ def test_where_a_plain_list_starts_is_said_when_it_cannot_be_told(tmp_path, caps
     [
         (b"", "no classes"),
         (b"item { name: 'a' ", "whole label map"),
-        (b"1 a\n1 b", "both 'a' and 'b'"),
+        (b"1,a\n1,b", "both 'a' and 'b'"),
         (b"label,name\n", "no classes"),
         (b"[" * 100_000, "nested too deeply"),
         (b"item { " * 100_000, "nested too deeply"),

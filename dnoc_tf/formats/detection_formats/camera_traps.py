@@ -18,8 +18,8 @@ def label_of(category: str, species: str, confidence: float) -> str | None:
     or a vehicle keeps its category, and an animal takes only the name of an animal.
     """
     kind = taxa.common_name(CATEGORIES.get(category, category))
-    if kind in (taxa.PERSON, taxa.VEHICLE):
-        return kind
+    if kind in (taxa.PERSON, taxa.VEHICLE, taxa.BLANK):
+        return None if kind == taxa.BLANK else kind
     name = taxa.common_name(species) if confidence >= SURE_OF_SPECIES else taxa.ANIMAL
     if category == "unknown":  # A box that only stands for the classifier's answer.
         return None if name in (taxa.BLANK, taxa.ANIMAL) else name

@@ -53,7 +53,7 @@ def _ultralytics_names(images: list[Sample], labels: Labels) -> Numbering:
         options += _by_coco_ids(labels)
     if labels.by_id and not labels.from_yolo:  # Another program may write rows like these.
         options.append(labels.by_id)
-    return labels.choose(used, [*options, labels.counted_from(0)] if 0 in used else options)
+    return labels.choose(used, [*options, labels.counted_from(0)])
 
 
 def _by_coco_ids(labels: Labels) -> list[Numbering]:
@@ -101,7 +101,7 @@ def read_results(content: list[Any], path: str, labels: Labels | None) -> Parsed
 
 
 def _described(keys: list[tuple[ImageId, str]], known: list[Sample]) -> list[Sample]:
-    """Each id and file name as the `known` image, which has a size. The file name outranks the id."""
+    """Each id and file name as a `known` image, which has a size. The name outranks the id."""
     by_id = {image.image_id: image for image in known}
     by_name: dict[str, list[Sample]] = {}
     for image in known:
