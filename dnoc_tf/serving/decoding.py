@@ -15,7 +15,7 @@ _GREYS = bytes(level for level in range(256) for _ in "RGB")
 """A GIF's palette in which each index is its own colour."""
 _MAX_GIF_EXTENSIONS, _MAX_EXTENSION_BLOCKS, _MAX_FRAME_BLOCKS = 16, 1 << 13, 1 << 18
 """A block holds up to 255 bytes, and takes one turn of a loop."""
-_ORIENTATION_TAG, _TAG_BYTES = 0x0112, 12
+_ORIENTATION_TAG, _TAG_BYTES, _MAX_TAGS = (0x01, 0x12), 12, 256
 
 
 def decode_image(encoded: tf.Tensor) -> tf.Tensor:
@@ -61,10 +61,8 @@ def _has(file: tf.Tensor, at: tf.Tensor | int, text: bytes) -> tf.Tensor:
 def _number(
     file: tf.Tensor, at: tf.Tensor | int, size: int = 1, big_endian: tf.Tensor | bool = False
 ) -> tf.Tensor:
-    """The unsigned int64 in `size` bytes, for each place in `at`. Past the end, bytes are 0."""
-    places = tf.cast(at, tf.int64)
-    cut = _slice(file, places, size)
-    digits = tf.cast(tf.io.decode_raw(cut, tf.uint8, fixed_length=size), tf.int64)
+    """The unsigned int64 in `size` bytes. Past the end, bytes are 0."""
+    digits = tf.cast(_rows(_slice(file, at, size), 1, size)[0], tf.int64)
     weights = tf.constant([256**place for place in range(size)], tf.int64)
     return tf.reduce_sum(digits * tf.where(big_endian, tf.reverse(weights, [0]), weights), -1)
 
@@ -79,9 +77,9 @@ def _after(file: tf.Tensor, marker: bytes) -> tf.Tensor:
     return tf.concat([parts, [b""]], 0)[1]
 
 
-def _palette(table: tf.Tensor, width: int) -> tf.Tensor:
-    """[256, width] uint8. Entries that the table lacks are black."""
-    return tf.reshape(tf.io.decode_raw(table, tf.uint8, fixed_length=256 * width), [256, width])
+def _rows(table: tf.Tensor, count: int, width: int) -> tf.Tensor:
+    """Bytes as uint8 [count, width], cut short or filled up with zeros."""
+    return tf.reshape(tf.io.decode_raw(table, tf.uint8, fixed_length=count * width), [count, width])
 
 
 def _jpeg(file: tf.Tensor) -> tf.Tensor:
@@ -90,7 +88,7 @@ def _jpeg(file: tf.Tensor) -> tf.Tensor:
     image = tf.io.decode_jpeg(
         _if_small(file, shape[1], shape[0]), channels=3, dct_method="INTEGER_ACCURATE"
     )
-    return _upright(image, _after(file, b"Exif\0\0"))
+    return _upright(image, _orientation(file, _after(file, b"Exif\0\0")))
 
 
 def _png(file: tf.Tensor) -> tf.Tensor:
@@ -110,7 +108,7 @@ def _png(file: tf.Tensor) -> tf.Tensor:
         ],
         lambda: tf.io.decode_png(file, channels=3),
     )
-    return _upright(image, _after(file, b"eXIf"))
+    return _upright(image, _orientation(file, _after(file, b"eXIf")))
 
 
 def _deep_grey(file: tf.Tensor) -> tf.Tensor:
@@ -138,7 +136,7 @@ def _webp(file: tf.Tensor) -> tf.Tensor:
     )
     image = tf.io.decode_image(_if_small(file, size[0], size[1]), expand_animations=False)
     image = tf.cond(tf.equal(tf.shape(image)[2], 4), lambda: _filled(image), lambda: image)
-    return _upright(image, _slice(_after(file, b"EXIF"), 4, -1))
+    return _upright(image, _orientation(file, _slice(_after(file, b"EXIF"), 4, -1)))
 
 
 def _gif(file: tf.Tensor) -> tf.Tensor:
@@ -180,9 +178,9 @@ def _gif(file: tf.Tensor) -> tf.Tensor:
     interlacing = tf.where(_flag(flags, 64), b"\x40", b"\0")
     frame = [b"GIF89a", size, b"\xf7\0\0" + _GREYS, whole_frame, interlacing, data, b";"]
     indices = tf.io.decode_gif(tf.strings.join(frame))[0, ..., 0]
-    colours = _palette(tf.where(own > 0, _slice(file, at + 10, own), _slice(file, 13, shared)), 3)
+    table = tf.where(own > 0, _slice(file, at + 10, own), _slice(file, 13, shared))
     opacity = tf.where(tf.equal(tf.range(256, dtype=tf.int64), clear), 0, 255)
-    rgba = tf.concat([colours, tf.cast(opacity[:, None], tf.uint8)], 1)
+    rgba = tf.concat([_rows(table, 256, 3), tf.cast(opacity[:, None], tf.uint8)], 1)
     return _filled(tf.gather(rgba, tf.cast(indices, tf.int32)))
 
 
@@ -200,7 +198,8 @@ def _bmp(file: tf.Tensor) -> tf.Tensor:
 
     def from_palette() -> tf.Tensor:
         table = _slice(file, 14 + header, _number(file, 10, 4) - 14 - header)
-        return tf.gather(tf.reverse(_palette(table, 4)[:, :3], [1]), tf.cast(image[..., 0], tf.int32))
+        colours = tf.reverse(_rows(table, 256, 4)[:, :3], [1])  # Blue is stored first.
+        return tf.gather(colours, tf.cast(image[..., 0], tf.int32))
 
     has_alpha = masked & (header >= 56) & _has(file, 66, b"\0\0\0\xff")
     cases = [(tf.equal(bits, 8), from_palette), (has_alpha, lambda: _filled(image))]
@@ -218,16 +217,23 @@ def _filled(rgba: tf.Tensor) -> tf.Tensor:
     return tf.cast((colour * opacity + backdrop * (255 - opacity) + 127) // 255, tf.uint8)
 
 
-def _upright(image: tf.Tensor, exif: tf.Tensor) -> tf.Tensor:
-    """Applies the orientation tag of `exif`, which is laid out as a TIFF file, if it has one."""
+def _orientation(file: tf.Tensor, exif: tf.Tensor) -> tf.Tensor:
+    """The tag in `exif`, which is laid out as a TIFF file, or else that in the file's XMP."""
     exif = _slice(exif, tf.where(_has(exif, 0, b"Exif\0\0"), 6, 0), 1 << 16)
     big_endian = _has(exif, 0, b"MM\0*")
     start = _number(exif, 4, 4, big_endian)
     count = tf.where(big_endian | _has(exif, 0, b"II*\0"), _number(exif, start, 2, big_endian), 0)
-    tags = start + 2 + _TAG_BYTES * tf.range(count + 1)  # One more, so that there is always one.
-    is_it = tf.equal(_number(exif, tags, 2, big_endian), _ORIENTATION_TAG) & (tags < tags[-1])
-    orientation = tf.reduce_max(tf.where(is_it, _number(exif, tags + 8, 2, big_endian), 1))
+    tags = _rows(_slice(exif, start + 2, _TAG_BYTES * count), _MAX_TAGS, _TAG_BYTES)
+    key = tf.where(big_endian, _ORIENTATION_TAG, _ORIENTATION_TAG[::-1])
+    is_it = tf.reduce_all(tf.equal(tf.cast(tags[:, :2], tf.int32), key), 1)
+    place = tf.argmax(tf.cast(is_it, tf.int32))
+    tagged = _number(exif, start + 2 + _TAG_BYTES * place + 8, 2, big_endian)
+    xmp = _after(file, b"tiff:Orientation")  # An attribute or an element.
+    digit = _number(xmp, tf.where(_has(xmp, 0, b'="'), 2, 1))
+    return tf.where(tf.reduce_any(is_it), tagged, digit - ord("0"))
 
+
+def _upright(image: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
     def among(*values: int) -> tf.Tensor:
         return tf.reduce_any(tf.equal(orientation, values))
 
