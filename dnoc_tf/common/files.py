@@ -9,7 +9,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dnoc_tf.common.errors import DnocError
@@ -70,10 +70,14 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
 
 
-def walk(folder: str, _above: tuple[str, ...] = ()) -> Iterator[str]:
-    """Every file under a folder, in sorted order, leaving out hidden files and folders."""
-    if (real := os.path.realpath(folder)) in _above:
-        return  # A link back up.
+def walk(folder: str, skip: Iterable[str] = ()) -> Iterator[str]:
+    """Every file under a folder, in sorted order, but for what is hidden or in a `skip` folder."""
+    return _walk(folder, tuple({*map(os.path.realpath, skip)} - {os.path.realpath(folder)}))
+
+
+def _walk(folder: str, closed: tuple[str, ...]) -> Iterator[str]:
+    if (real := os.path.realpath(folder)) in closed:
+        return  # It is skipped, or a link back up.
     for name in list_dir(folder):
         path = os.path.join(folder, name)
         if is_hidden(name):
@@ -81,7 +85,7 @@ def walk(folder: str, _above: tuple[str, ...] = ()) -> Iterator[str]:
         if not is_dir(path):
             yield path
         elif is_remote(path) or os.access(path, os.R_OK | os.X_OK):
-            yield from walk(path, (*_above, real))
+            yield from _walk(path, (*closed, real))
         else:
             warn(f"The folder {path} may not be read. It is left out.")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
-from dnoc_tf.formats import coco, matching, photos
+from dnoc_tf.formats import coco, matching, photos, taxa
 from dnoc_tf.formats.box_conventions import turned_upright
 from dnoc_tf.formats.detection_formats import reading
 from dnoc_tf.formats.detection_formats.parsed import written_classes
@@ -19,6 +19,8 @@ from dnoc_tf.formats.name_lists import MACHINE_ID
 from dnoc_tf.formats.sample import Sample
 
 _NOTHING = Detections.as_written([])
+_NO_OBJECTS = frozenset({"N/A", "n/a"})
+"""What fills the gaps in a list of classes, such as DETR's."""
 _NO_WHOLE_NUMBER = re.compile(r"-\d+|-?(\d*\.\d+|inf|nan)")
 
 
@@ -47,7 +49,7 @@ class DetectionFile:
 
     def class_names(self) -> set[str]:
         used = written_classes(self._parsed.images)
-        return {*self._parsed.names.values(), *map(self._label, used)}
+        return {*self._parsed.names.values(), *map(self._label, used)} - _NO_OBJECTS
 
     def samples(self) -> list[Sample]:
         """Every image of the file, without photos."""
@@ -66,6 +68,9 @@ class DetectionFile:
             )
         if absent:
             warn(f"{self.path} has no detections for {len(absent):,} images, such as {absent[0]}.")
+        matched = set(map(id, found))
+        if failed := [s.fault for s in self._parsed.images if s.fault and id(s) not in matched]:
+            warn(f"{failed[0]} {len(failed):,} such image(s) of {self.path} have no photo here.")
         return self._join(samples, [listed or Sample("", "") for listed in found])
 
     def _join(self, samples: Sequence[Sample], images: Sequence[Sample]) -> list[Sample]:
@@ -96,6 +101,8 @@ class DetectionFile:
             if orientation > 1:
                 own, size = turned_upright(own, orientation), (size[1], size[0])
             found = found.replace(labels=np.array(labels, object), boxes=own)
+            if not _NO_OBJECTS.isdisjoint(labels):
+                found = _without_placeholders(found)
             key = sample.image_id if listed.image_id == "" else listed.image_id
             sample = dataclasses.replace(sample, image_id=key, size=size, fault=listed.fault)
             joined.append(dataclasses.replace(sample, detections=found.inside(where)))
@@ -125,12 +132,19 @@ class DetectionFile:
         kind, labels = coco.image_id(written), self._labels or Labels("")
         if name := self._parsed.names.get(kind) or labels.aliases.get(written):
             return name
+        if taxa.is_taxon(written):
+            return "N/A" if (name := taxa.common_name(written)) == taxa.BLANK else name
         if _NO_WHOLE_NUMBER.fullmatch(written) and written not in labels.spoken:
             raise DnocError(f"{self.path} has class {written}, which is no name or class number.")
         if isinstance(kind, str) and not MACHINE_ID.fullmatch(kind):
             return written
         remedy = f"{labels.path} does not name it" if self._labels else "name it with --labels"
         raise DnocError(f"{self.path} has class {kind}: {remedy}.")
+
+
+def _without_placeholders(found: Detections) -> Detections:
+    kept = np.array([label not in _NO_OBJECTS for label in found.labels])
+    return found.map(lambda column: column[kept])
 
 
 def _name(listed: Sample) -> str:

@@ -14,15 +14,19 @@ from dnoc_tf.formats.sample import ImageId, Sample
 
 
 def find_samples(
-    paths: Sequence[str], detections: str | None, labels: Labels | None
+    paths: Sequence[str], detections: str | None, labels: Labels | None, skip: Sequence[str] = ()
 ) -> list[Sample]:
-    """The images to caption. This needs no TensorFlow, so mistakes are reported at once."""
+    """The images to caption. This needs no TensorFlow, so mistakes are reported at once.
+
+    The subfolders in `skip` are not searched for photos.
+    """
     if not paths and not detections:
         raise DnocError("Nothing to caption: give photos, folders of photos, or --detections.")
     named = []
     for given in paths:
         if files.is_dir(given):
-            found = [(os.path.relpath(path, given), path) for path in photos.find_photos(given)]
+            inside = photos.find_photos(given, skip)
+            found = [(os.path.relpath(path, given), path) for path in inside]
             if not found:
                 raise DnocError(f"{given} holds no photos.")
             named += found

@@ -69,7 +69,7 @@ def read(text: str, path: str, for_detector: bool) -> list[Entry]:
         return [Entry(path, {key: name}) for name in split_names(lines[0].text)]
     if not (by_tool or role):
         _doubt_lines(lines, path)
-    names = ((n, _bare(line.strip(",;\t "))) for n, line in lines)
+    names = ((n, _bare(line.strip(",;\t ") or line)) for n, line in lines)
     return [Entry(f"{path}, line {n}", {key: name}) for n, name in names]
 
 
@@ -107,12 +107,20 @@ def _bare(text: str) -> str:
 
 
 def _without_comments(text: str, path: str, by_tool: bool) -> list[_Line]:
-    """`# note` is a comment and `#2 pencil` a name. `#word` is a name only in a tool's file."""
+    """`# note` is a comment and `#2 pencil` a name.
+
+    `#word` is a name only in a tool's file, and so is a lone sign: a detector may find `#` or `,`.
+    """
     kept, doubted = [], []
+    has_signs = by_tool and not re.search(r"^# +\S", text, re.MULTILINE)
     for line in map(_Line._make, text_files.lines(text)):
         if re.match(r"#[^\W\d]", line.text) and not by_tool:
             doubted.append(line)
-        elif not re.fullmatch(r'#+(\s.*)?|#\W.*|sep=.?|[,;\s"]*', line.text):
+        elif (
+            has_signs
+            and len(line.text) == 1
+            or not re.fullmatch(r'#+(\s.*)?|#\W.*|sep=.?|[,;\s"]*', line.text)
+        ):
             kept.append(line)
     for number, line_text in doubted[:1]:
         warn(f"{path}, line {number} is taken for a comment. If {line_text} is a name, quote it.")

@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import numpy as np
@@ -24,12 +24,15 @@ _RAW = tuple(
     """.raw .dng .cr2 .cr3 .crw .nef .nrw .arw .srf .sr2 .orf .rw2 .raf .pef .srw .rwl .x3f .3fr
     .iiq""".split()
 )
-EXTENSIONS = (*DECODED, *_RAW, ".jxl", ".exr", ".hdr", ".svg", ".svgz")
+_VECTOR = (".svg", ".svgz")
+EXTENSIONS = (*DECODED, *_RAW, *_VECTOR, ".jxl", ".exr", ".hdr")
 """All that are photos, so that those which cannot be read are named and not passed over."""
 PICTURE_SUFFIX = ".caption.jpg"
 """Ends the name of each picture that `caption --pictures` draws."""
 LIGHT, MIN_DARK_PERCENT = 200, 1
 """Transparency is laid over black if too few of the visible pixels have a channel below `LIGHT`."""
+GREY_DEPTHS = (8, 10, 12, 14, 16)
+"""The bits that cameras and scanners use of a deep greyscale file."""
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -53,9 +56,12 @@ class UnreadablePhoto(DnocError):
     """One photo cannot be used. Commands name it and go on with the rest."""
 
 
-def find_photos(folder: str) -> Iterator[str]:
-    """Every photo under a folder, in sorted order, but for hidden ones and drawn-on copies."""
-    found = (path for path in files.walk(folder) if path.lower().endswith(EXTENSIONS))
+def find_photos(folder: str, skip: Iterable[str] = ()) -> Iterator[str]:
+    """Every photo under a folder, in sorted order, but for hidden ones and drawn-on copies.
+
+    Subfolders among `skip` are left out, however their paths are written. `folder` never is.
+    """
+    found = (path for path in files.walk(folder, skip) if path.lower().endswith(EXTENSIONS))
     return (path for path in found if not path.endswith(PICTURE_SUFFIX))
 
 
@@ -135,6 +141,8 @@ def _opened(photo: str | bytes) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise UnreadablePhoto(too_large) from None
     except UnidentifiedImageError:
+        if name.lower().endswith(_VECTOR):
+            raise UnreadablePhoto(f"{name} is a vector drawing. Export it as a PNG.") from None
         unknown = f"{name} is not a JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF that can be read."
         raise UnreadablePhoto(raw if name.lower().endswith(_RAW) else unknown) from None
     except Exception as error:  # A decoder may raise anything at a file that lies to it.
@@ -155,7 +163,7 @@ def _to_8_bits(grey: np.ndarray) -> np.ndarray:
     peak = float(values.max())
     if grey.dtype.kind == "f" and peak <= 2:
         return (values.clip(0, 1) * 255).round().astype(np.uint8)
-    white = next((1 << bits for bits in (8, 10, 12, 14, 16) if peak < 1 << bits), peak + 1)
+    white = next((1 << bits for bits in GREY_DEPTHS if peak < 1 << bits), peak + 1)
     return (values * (256 / white)).clip(0, 255).astype(np.uint8)
 
 

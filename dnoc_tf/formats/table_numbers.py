@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from dnoc_tf.common.errors import DnocError
 
-_EITHER = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+# No photo is 100,000 pixels wide, so "123,456" has decimals.
+_EITHER = re.compile(r"-?[1-9]\d?([.,])\d{3}")
+_GROUPED = re.compile(r"-?[1-9]\d?([.,'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _DECIMAL = re.compile(r"-?[\d.,'’\s]*([.,])\d+\s*%?")
 
 
@@ -19,12 +20,12 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 def ungrouped(cell: str, marks: set[str], where: str) -> str:
     """A cell without its thousands separators, in a table with these `decimal_marks`."""
     if either := _EITHER.fullmatch(cell):
-        if either[1] in (marks or {"."}) and (either[1] == "." or len(marks) == 1):
+        if marks == {either[1]} or either[1] == "." and "." in marks:
             return cell
         if len(marks) != 1:
             raise DnocError(
-                f"{where}: {cell} could be {cell.replace(',', '')} or {cell.replace(',', '.')}. "
-                "Save the numbers with decimal points and without thousands separators."
+                f"{where}: {cell} could be {cell.replace(either[1], '')} or have decimals. "
+                "Save the numbers without thousands separators, or with two decimals."
             )
     grouped = _GROUPED.fullmatch(cell)
     return cell.replace(grouped[1], "") if grouped else cell

@@ -91,3 +91,16 @@ def test_an_entry_without_a_photo_is_named_and_takes_no_namesakes(tmp_path, caps
 )
 def test_the_held_out_rule_knows_an_objects_forms(objects, caption, named):
     assert HeldOut(objects).named_in(caption) == named
+
+
+@pytest.mark.parametrize("at_root", [False, True])
+def test_folders_are_splits_by_hugging_faces_rule_wherever_the_metadata_is(at_root, tmp_path):
+    splits = {"train": "train", "train2": "train", "my_valid": "val", "eval": "test"}
+    contents = {f"{home}/0.jpg": "" for home in splits}
+    if at_root:
+        contents["metadata.csv"] = "file_name,text\n" + "".join(f"{n},a dog\n" for n in contents)
+    else:
+        contents |= {f"{home}/metadata.csv": "file_name,text\n0.jpg,a dog" for home in splits}
+    assert read(tmp_path, contents) == {
+        f"{home}/0.jpg": (split, ("a dog",)) for home, split in splits.items()
+    }

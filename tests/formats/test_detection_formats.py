@@ -1,20 +1,14 @@
 """Each maker's files, as their own docs or source write them."""
 
-import json
-
-import numpy as np
 import pytest
-from PIL import Image
 
 from dnoc_tf import DnocError
 from dnoc_tf.formats.coco_classes import COCO_CLASSES
 from dnoc_tf.formats.detection_files import DetectionFile
-from dnoc_tf.formats.inputs import find_samples
-from dnoc_tf.formats.label_files import read_labels
 from dnoc_tf.formats.sample import Sample
+from tests.formats.checks import check, labels_of
 from tests.formats.saving import ENCODINGS
 
-BOX = (0.2, 0.1, 0.8, 0.9)
 CENTRED = "0.5 0.5 0.6 0.8"
 YAML = "names:\n  0: corgi\n  1: teapot\n  2: candle\n"
 COCO_YAML = f"names: {list(COCO_CLASSES.values())}"
@@ -23,36 +17,6 @@ VOC = """<?xml version="1.0"?>
 <object><part><name>head</name><bndbox><xmin>1</xmin></bndbox></part><name>Löffel</name>
 <bndbox><xmin>40</xmin><ymin>10</ymin><xmax>160</xmax><ymax>90.0</ymax></bndbox></object>
 </annotation>"""
-
-
-@pytest.fixture
-def found(tmp_path, monkeypatch):
-    """Writes files, and returns the samples by name. A photo's content is None."""
-    monkeypatch.chdir(tmp_path)
-
-    def found(contents, detections, labels=None, photos=()):
-        for name, content in contents.items():
-            (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            if content is None:
-                Image.new("RGB", (200, 100)).save(path)
-            else:
-                text = content if isinstance(content, str | bytes) else json.dumps(content)
-                path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        samples = find_samples(photos, detections, labels and read_labels(labels))
-        assert len({sample.image_id for sample in samples}) == len(samples)
-        return {sample.file_name: sample for sample in samples}
-
-    return found
-
-
-def labels_of(samples):
-    return {name: list(sample.detections.labels) for name, sample in samples.items()}
-
-
-def check(sample, label, box=BOX, score=1.0):
-    (only,) = sample.detections
-    assert only.label == label
-    np.testing.assert_allclose([*only.box, only.score], [*box, score], atol=1e-6)
 
 
 def result(category, **more):
@@ -190,36 +154,6 @@ def test_a_roboflow_export_is_read_from_its_root(kind, photos, found):
     check(valid, "teapot")
 
 
-def animal(*classifications, **more):
-    found = {"category": "1", "conf": 0.9, "bbox": [0.2, 0.1, 0.6, 0.8]}
-    return {**found, "classifications": classifications, **more}
-
-
-def test_megadetector_gives_species_empty_images_and_failures(found):
-    seen = {
-        "site\\a.jpg": [animal(["1", 0.9], ["0", 0.1])],
-        "unsure.jpg": [animal(["0", 0.3])],
-        "empty.jpg": [animal(["2", 0.9]), animal(category="7")],
-        "clip.mp4": [animal(["0", 1], frame_number=frame) for frame in (0, 20, 20, 40)],
-    }
-    batch = {
-        "detection_categories": {"1": "animal"},
-        "classification_categories": {"0": "elk", "1": "coyote", "2": "blank"},
-        "images": [{"file": name, "detections": each} for name, each in seen.items()],
-    }
-    batch["images"].append({"file": "bad.jpg", "failure": "image access failure"})
-    samples = found({"b.json": batch}, "b.json")
-    check(samples["site/a.jpg"], "coyote", score=0.9)
-    assert list(labels_of(samples).values())[1:] == [["animal"], [], ["elk", "elk"], []]
-    assert [name for name, s in samples.items() if "access failure" in s.fault] == ["bad.jpg"]
-
-
-def test_the_megadetector_commands_list_has_corners_in_pixels(found):
-    only = {"category": "animal", "confidence": 0.9, "bbox": [40, 10, 160, 90]}
-    contents = {"m.json": [{"file": "a.jpg", "detections": [only]}], "a.jpg": None}
-    check(found(contents, "m.json", photos=["."])["a.jpg"], "animal", score=0.9)
-
-
 def test_a_catalogue_without_boxes_names_the_whole_photo(found):
     samples = found({"c.csv": "file_name,label,width\na.jpg,drill,12 cm\nb.jpg,\n"}, "c.csv")
     check(samples["a.jpg"], "drill", (0, 0, 1, 1))
@@ -327,3 +261,48 @@ def test_a_shops_numbers_are_labels_and_not_places_in_its_list(found):
 def test_a_single_track_with_a_frame_that_lost_it_is_no_triangle(found):
     contents = {"y/a.txt": f"0 {CENTRED} 0.7 1", "y/b.txt": f"0 {CENTRED} 0.7", "y/data.yaml": YAML}
     check(found(contents, "y")["a"], "corgi", score=0.7)
+
+
+@pytest.mark.parametrize(
+    "first, second", [("#2 pencil", "eraser"), ("5 euro note", "20 euro note"), ("#", ",")]
+)
+def test_no_line_of_yolos_classes_is_dropped_or_cut(first, second, found):
+    contents = {"y/classes.txt": f"{first}\n{second}\n", "y/a.txt": f"0 {CENTRED}\n1 {CENTRED}"}
+    assert labels_of(found(contents, "y")) == {"a": [first, second]}
+
+
+def test_hidden_keypoints_far_from_their_box_do_not_make_a_polygon(found):
+    seen, hidden = "0.2 0.15 0.9 0.3 0.3 0.9 0.2 0.35 0.9", "0.7 0.9 0.02 0.8 0.95 0.01"
+    samples = found({"y/a.txt": f"0 0.25 0.25 0.2 0.3 {seen} {hidden}", "y/data.yaml": YAML}, "y")
+    check(samples["a"], "corgi", (0.15, 0.1, 0.35, 0.4))
+
+
+@pytest.mark.parametrize("first_class", [0, 1])
+def test_ultralytics_rows_keep_their_photos_and_classes_against_a_coco_file(
+    first_class, found, capsys
+):
+    images = [{"id": 9 - n, "file_name": f"{n}.jpg", "width": 200, "height": 100} for n in (4, 5)]
+    categories = [
+        {"id": n, "name": name} for n, name in enumerate(["elk", "yak", "emu"], first_class)
+    ]
+    rows = [result(n - 3, image_id=n, file_name=f"{n}.jpg") for n in (4, 5)]
+    contents = {"p.json": rows, "c.json": {"images": images, "categories": categories}}
+    assert labels_of(found(contents, "p.json", "c.json")) == {"4.jpg": ["elk"], "5.jpg": ["yak"]}
+    assert ("more than one way" in capsys.readouterr().err) == (first_class == 0)
+
+
+@pytest.mark.parametrize("stem, label", [("7", "dog"), ("000000000007", "cat")])
+def test_ultralytics_uses_cocos_ids_only_on_cocos_photos(stem, label, found):
+    contents = {"p.json": [result(17, image_id=7, file_name=f"{stem}.jpg")], f"{stem}.jpg": None}
+    check(found(contents, "p.json", "coco", ["."])[f"{stem}.jpg"], label)
+
+
+def test_an_oriented_box_in_json_is_the_upright_one_around_it(found):
+    row = {"image_id": "a", "category_id": 3, "poly": [100, 10, 160, 50, 100, 90, 40, 50]}
+    contents = {"p.json": [row], "data.yaml": YAML, "a.jpg": None}
+    check(found(contents, "p.json", "data.yaml", ["."])["a.jpg"], "candle")
+
+
+def test_the_gaps_in_a_list_of_classes_name_nothing(found):
+    contents = {"y/classes.txt": "N/A\nelk\nN/A", "y/a.txt": f"1 {CENTRED}\n2 {CENTRED}"}
+    check(found(contents, "y")["a"], "elk")

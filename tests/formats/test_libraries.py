@@ -70,6 +70,9 @@ def test_nothing_found_is_no_detections():
         ),
         (lambda: Detections.from_arrays(FRACTIONS, [1]), "Give the classes' names"),
         (lambda: Detections.from_arrays(FRACTIONS, [5], names=NAMES), "names given lack it"),
+        (lambda: Detections.from_arrays(FRACTIONS, SCORES, [1], names=NAMES), "no class number"),
+        (lambda: Detections.from_arrays(FRACTIONS, [np.inf], names=NAMES), "no class number"),
+        (lambda: Detections.from_arrays(FRACTIONS, [b"caf\xe9"]), "not valid text"),
         (lambda: Detections.from_arrays(FRACTIONS, ["a", "b"]), "shapes"),
         (lambda: Detections.from_arrays("box", ["a"]), "must be numbers"),
         (lambda: Detections.from_transformers([PROCESSED] * 2), "for one image"),
@@ -80,3 +83,9 @@ def test_nothing_found_is_no_detections():
 def test_what_cannot_be_used_is_named(make, cause):
     with pytest.raises(DnocError, match=cause):
         make()
+
+
+def test_an_empty_label_of_grounding_dino_costs_only_its_own_box(capsys):
+    result = {"boxes": FRACTIONS * 2, "text_labels": ["", "corgi"], "scores": [0.5, 0.75]}
+    assert [(d.label, d.score) for d in Detections.from_transformers(result)] == [("corgi", 0.75)]
+    assert "1 detection(s) have no label" in capsys.readouterr().err

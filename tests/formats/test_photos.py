@@ -6,6 +6,7 @@ import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -120,3 +121,39 @@ def test_photos_are_found_in_nested_folders_but_not_hidden_ones(tmp_path):
         f"{tmp_path}/b.png",
         f"{tmp_path}/c.CR3",
     ]
+
+
+def test_thumbnails_recycle_bins_and_drawn_pictures_are_no_photos(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    litter = ("@eaDir/a.jpg/s.jpg", "#recycle/b.jpg", "$RECYCLE.BIN/c.jpg", "x/a.jpg.caption.jpg")
+    for name in ("a.jpg", "logo.svg", "out/b.jpg", *litter):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert list(photos.find_photos(".")) == ["./a.jpg", "./logo.svg", "./out/b.jpg"]
+    assert list(photos.find_photos(".", [f"{tmp_path}/out/", "."])) == ["./a.jpg", "./logo.svg"]
+
+
+@pytest.mark.parametrize(
+    "name, content, cause",
+    [
+        ("a.svg", b"<svg/>", "vector drawing"),
+        ("a.NEF", KINDS["TIFF"], "raw file"),
+        ("a.CR3", b"\0\0\0\x18ftypcrx ", "raw file"),
+        ("a.tif", saved(Image.fromarray(GREY), "TIFF", tiffinfo={254: 1}), "raw file"),
+    ],
+    ids=range(4),
+)
+def test_a_drawing_or_a_raw_file_is_named_and_no_thumbnail_is_read(name, content, cause, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(photos.UnreadablePhoto, match=f"{cause}.*Export it"):
+        photos.read_photo(tmp_path / name)
+
+
+@pytest.mark.parametrize("ink, backdrop", [(255, 0), (230, 0), (90, 255)])
+def test_an_icon_on_transparency_stands_out_from_its_backdrop(ink, backdrop):
+    icon = np.array([[[ink] * 3 + [255], [ink] * 3 + [0]]], np.uint8)
+    assert photos.read_photo(icon)[0, :, 0].tolist() == [ink, backdrop]
+
+
+def test_libheif_has_the_fix_for_cve_2026_84383():
+    assert tuple(map(int, pillow_heif.libheif_version().split("."))) >= (1, 23, 2)

@@ -13,6 +13,7 @@ PLAIN = {"tiger": ("", ""), "sea otter": ("", "")}
     [
         "tiger,sea otter",
         " tiger , sea otter,",
+        "tiger; sea otter",
         ["tiger", "sea otter", "Tiger"],
         np.array(list(PLAIN)),
         PLAIN.keys(),
@@ -37,6 +38,8 @@ def test_a_table_gives_spoken_names_and_a_folder_is_no_list(tmp_path, monkeypatc
     "given, cause",
     [
         ("speceis.lst", "speceis.lst does not exist"),
+        ("a.txt,b.json", "a.txt looks like a file"),
+        ("tig\udce9r", "not valid text"),
         (" ,", "names nothing"),
         ("tiger,???", "no letters"),
         (7, "not int"),
@@ -52,7 +55,14 @@ def examples(tmp_path):
     for shade, name in enumerate(("Rex/1.png", "Rex/garden/2.PNG", "torque_wrench/1.png")):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         Image.new("L", (8, 8), shade).save(tmp_path / name, "PNG")
-    for litter in ("__MACOSX/Rex/._1.png", ".git/x", "Rex/Thumbs.db", "Rex/._1.png", "notes.txt"):
+    for litter in (
+        "__MACOSX/Rex/._1.png",
+        ".git/x",
+        "Rex/Thumbs.db",
+        "Rex/._1.png",
+        "notes.txt",
+        "@eaDir/Rex/1.jpg",
+    ):
         (tmp_path / litter).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / litter).write_text("x")
     return tmp_path
@@ -86,3 +96,10 @@ def test_one_photo_for_two_names_is_refused_even_in_another_format(examples):
 def test_a_folder_of_loose_photos_is_told_the_layout(examples):
     with pytest.raises(DnocError, match="Give each thing a subfolder"):
         read_examples(examples / "torque_wrench")
+
+
+def test_a_folder_that_only_groups_things_is_no_thing(examples):
+    (examples / "pets").mkdir()
+    (examples / "Rex").rename(examples / "pets/Rex")
+    with pytest.raises(DnocError, match="pets holds only further folders"):
+        read_examples(examples)

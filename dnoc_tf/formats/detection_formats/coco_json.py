@@ -51,9 +51,10 @@ def _ultralytics_names(images: list[Sample], labels: Labels) -> Numbering:
         options = [*_by_coco_ids(labels), *options]
     else:
         options += _by_coco_ids(labels)
-    if labels.by_id and not labels.from_yolo:  # Another program may write rows like these.
-        options.append(labels.by_id)
-    return labels.choose(used, [*options, labels.counted_from(0)])
+    # Another program may write rows like these, with the labels' own ids or counting from 0.
+    own = [labels.by_id] if labels.by_id and not labels.from_yolo else []
+    from_0 = [labels.counted_from(0)] if 0 in used or not own else []
+    return labels.choose(used, [*options, *own, *from_0])
 
 
 def _by_coco_ids(labels: Labels) -> list[Numbering]:

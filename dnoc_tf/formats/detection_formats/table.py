@@ -1,10 +1,11 @@
 """CSV and TSV: a row for each object, with its box or without."""
 
 import re
+from collections.abc import Sequence
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import warn
-from dnoc_tf.formats import coco, table_numbers, text_files
+from dnoc_tf.formats import coco, table_numbers, taxa, text_files
 from dnoc_tf.formats.box_conventions import Convention
 from dnoc_tf.formats.detection_formats.parsed import (
     SCORE_NAMES,
@@ -49,7 +50,7 @@ def read(text: str, path: str, labels: Labels | None) -> Parsed | None:
     for layout, roles in _LAYOUTS.items():
         if (rows := text_files.parse_table(text, path, _COLUMNS, ["label", *roles])) is not None:
             _clean(rows)
-            _make_numbers_plain(rows)
+            _make_numbers_plain(rows, roles)
             return _parsed(rows, layout, labels)
     for image in ("file", "id"):
         if (rows := text_files.parse_table(text, path, _COLUMNS, ["label", image])) is not None:
@@ -72,9 +73,11 @@ def _clean(rows: list[text_files.Row]) -> None:
         cells.update(dict.fromkeys(missing, ""))
 
 
-def _make_numbers_plain(rows: list[text_files.Row]) -> None:
+def _make_numbers_plain(rows: list[text_files.Row], box: Sequence[str]) -> None:
     roles = [role for first in rows[:1] for role in first.cells if role in _NUMBERS]
     marks = table_numbers.decimal_marks({cells[role] for _, cells, _ in rows for role in roles})
+    if not marks and not any(re.fullmatch(r"\d{2,}", r.cells[side]) for r in rows for side in box):
+        marks = {"."}  # Among whole pixels, 1.100 could be a thousand and a hundred.
     for where, cells, _ in rows:
         cells.update({role: table_numbers.ungrouped(cells[role], marks, where) for role in roles})
 
@@ -95,8 +98,10 @@ def _doubt_scores(rows: list[text_files.Row]) -> None:
 
 
 def _doubt_lists(rows: list[text_files.Row]) -> None:
-    for where, cells, _ in [each for each in rows if re.search("[,;|]", each.cells["label"])][:1]:
-        warn(f"{where}: '{cells['label']}' is taken as one name. Give each object its own row.")
+    for where, cells, _ in rows:
+        if re.search("[,;|]", label := cells["label"]) and not taxa.is_taxon(label):
+            warn(f"{where}: '{label}' is taken as one name. Give each object its own row.")
+            return
 
 
 def _doubt_numbers(rows: list[text_files.Row]) -> None:
