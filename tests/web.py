@@ -12,6 +12,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         content = server.files.get(self.path)
         if content is None:
             return self.send_error(404)
+        if len(server.requests) in server.busy:
+            return self.send_error(503)
         start = int(wanted[len("bytes=") : -1]) if wanted and server.resumes else 0
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", len(content) - start)
@@ -25,10 +27,13 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving(files, cuts=(), resumes=True):
-    """Serves `files` by path. The first answers end after `cuts` bytes."""
+def serving(files, cuts=(), resumes=True, busy=()):
+    """Serves `files` by path. The first answers end after `cuts` bytes.
+
+    The requests whose numbers, from 1, are in `busy` get a 503.
+    """
     with http.server.HTTPServer(("127.0.0.1", 0), _Handler) as server:
-        vars(server).update(files=files, cuts=list(cuts), resumes=resumes)
+        vars(server).update(files=files, cuts=list(cuts), resumes=resumes, busy=busy)
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

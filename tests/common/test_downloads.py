@@ -21,6 +21,7 @@ CHECKSUM = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
 @pytest.fixture(autouse=True)
 def quick_and_private(monkeypatch, tmp_path):
     monkeypatch.setattr(downloads, "_RETRIES", 2)
+    monkeypatch.setattr(downloads, "_FIRST_PAUSE", 0)
     monkeypatch.setenv("DNOC_CACHE", str(tmp_path / "cache"))
 
 
@@ -44,6 +45,22 @@ def test_giving_up_keeps_the_part_for_the_next_run():
     with serving({"/a": CONTENT}, cuts=[0] * 2 + [1 << 20]) as server:
         with pytest.raises(DnocError, match="Cannot download.*Run the command again"):
             fetched(server)
+        assert fetched(server) == CONTENT
+    assert server.requests[-1] == ("/a", f"bytes={1 << 20}-")
+
+
+@pytest.mark.parametrize("busy", [{1}, {2}, {2, 3}])
+def test_a_busy_server_is_asked_again_for_only_what_is_missing(busy):
+    with serving({"/a": CONTENT}, cuts=[1 << 20], busy=busy) as server:
+        assert fetched(server) == CONTENT
+    assert server.requests[-1] == ("/a", f"bytes={1 << 20}-")
+
+
+def test_a_server_that_stays_busy_costs_no_part():
+    with serving({"/a": CONTENT}, cuts=[1 << 20], busy=range(2, 99)) as server:
+        with pytest.raises(DnocError, match="Cannot download.*Run the command again"):
+            fetched(server)
+        server.busy = ()
         assert fetched(server) == CONTENT
     assert server.requests[-1] == ("/a", f"bytes={1 << 20}-")
 

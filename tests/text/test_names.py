@@ -22,6 +22,12 @@ from dnoc_tf.text.names import name_of
         ("cherry tomato", ("cherry tomato", "cherry tomatoes", "a", "")),
         ("elk", ("elk", "elk", "an", "")),
         ("bus", ("bus", "buses", "a", "")),
+        ("geese", ("goose", "geese", "a", "")),
+        ("children", ("child", "children", "a", "")),
+        ("cattle", ("cattle", "cattle", "a", "some")),
+        ("Canada Geese", ("Canada Geese", "Canada Geese", "a", "some")),
+        ("Sea Otters", ("Sea Otters", "Sea Otters", "a", "some")),
+        ("slow loris", ("slow loris", "slow lorises", "a", "")),
         ("luggage", ("luggage", "luggage", "a", "piece")),
         ("scissors", ("scissors", "scissors", "a", "pair")),
     ],
@@ -32,3 +38,11 @@ def test_a_label_gets_its_singular_plural_article_and_unit(label, expected):
 
 def test_a_given_plural_wins():
     assert name_of("Löffel", "Löffel") == ("Löffel", "Löffel", "a", "")
+
+
+@pytest.mark.parametrize(
+    "typed, unit", [("geese", "some"), ("grapes", "some"), ("suede ankle boots", "pair")]
+)
+def test_a_plural_that_must_stay_as_typed_gets_a_unit(typed, unit):
+    name = name_of(typed, as_typed=True)
+    assert (name.singular, name.plural, name.unit) == (typed, typed, unit)

@@ -76,7 +76,8 @@ def test_repeats_and_open_ends_are_ruled_out(start, banned):
 def test_the_graphs_tables_name_labels_as_inflect_does():
     labels = """axolotl robot_vacuum hour_glass unicorn ewe MRI_scanner USB_cable box berry knife
         wolf goose sheep goldfish fireman tomato luggage scissors bottle_of_wine Löffel
-        x-ray grapes cactus potato piano woodlouse child ox
+        x-ray grapes cactus potato piano woodlouse child ox geese people cattle Canada_Geese
+        Chelsea_boots boots loris
         Christmas_Berry 8_ball eulogy R2 Canis_latrans AirPods LEGO burrito elk mango""".split()
     found = names_of(tf.constant(labels), VOCABULARY, None)
     expected = [list(names.name_of(label)) for label in labels]
