@@ -55,9 +55,8 @@ def read(text: str, path: str, for_detector: bool) -> list[Entry]:
     """The entries of a list or a table, in order: a detector's classes, or things to look for."""
     by_tool = os.path.basename(path) in CLASS_FILES
     lines = _without_comments(text, path, by_tool)
-    if all(taxa.is_taxon(line.text.strip('",')) for line in lines):
-        written = (line.text.strip('",') for line in lines)
-        return [Entry(path, {"label": taxa.common_name(t), "alias": t}) for t in written]
+    if not lines or any(taxa.is_taxon(line.text.strip('",')) for line in lines):
+        return [_taxon(line.strip('",'), f"{path}, line {n}") for n, line in lines]
     if (table := _table(text, path, lines)) is not None:
         return settled(table, for_detector)
     role = None if by_tool else _heading(lines, path)
@@ -95,6 +94,12 @@ def settled(entries: Sequence[Entry], for_detector: bool) -> list[Entry]:
             fields["id" if keys[0].isdigit() and "id" not in given else "label"] = keys[0]
         result.append(Entry(where, fields))
     return result
+
+
+def _taxon(written: str, where: str) -> Entry:
+    if not taxa.is_taxon(written):
+        raise DnocError(f"{where} is not a SpeciesNet class, as other lines are. Delete it.")
+    return Entry(where, {"label": taxa.common_name(written), "alias": written})
 
 
 def _bare(text: str) -> str:

@@ -6,6 +6,8 @@ the species it answers with a group, such as "cat family" or "canis species".
 
 import re
 
+from dnoc_tf.formats import text_files
+
 BLANK, ANIMAL, PERSON, VEHICLE = "blank", "animal", "person", "vehicle"
 GENERAL = (BLANK, ANIMAL, PERSON, VEHICLE)
 """The answers that name no kind of animal."""
@@ -28,7 +30,7 @@ def is_taxon(text: str) -> bool:
 
 def common_name(written: str) -> str:
     """The name for a class in either form. A group becomes "bird" or "animal"."""
-    *ranks, name = map(str.strip, written.split(";"))
+    *ranks, name = map(text_files.tidy, written.split(";"))
     if _GROUP.fullmatch(name.lower()) and name.lower() not in _SYNONYMS:
         return "bird" if "aves" in ranks else ANIMAL
     return _SYNONYMS.get(name.lower(), name)

@@ -57,6 +57,7 @@ def megadetector(boxes, *species):
         ("human", "animal"),
         ("vehicle", "animal"),
         ("weasel family", "animal"),
+        ("cat\u00a0family", "animal"),
         ("vulpes species", "animal"),
         ("no cv result", "animal"),
         (CROWS, "bird"),

@@ -75,6 +75,7 @@ def test_speciesnets_list_gives_its_species_and_keeps_every_place(saved):
 @pytest.mark.parametrize(
     "text, cause",
     [
+        (f"My species\n{LYNX}", "line 1 is not a SpeciesNet class"),
         ("jar,glass\nlid,tin", "no header says which holds the names"),
         ("label,name\nglass,jar\nglass,vase", "said both 'jar' and 'vase'"),
     ],
