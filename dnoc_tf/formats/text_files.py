@@ -160,7 +160,9 @@ def parse_table(
     """
     all_lines = text.split("\n")
     for start, line in enumerate(all_lines[first : first + HEADER_ROWS], first):
-        headers = {d: next(_reader([line[:10_000]], d, strict=False), []) for d in ",;\t|"}
+        headers: dict[str, list[str]] = {
+            d: next(_reader([line[:10_000]], d, strict=False), []) for d in ",;\t|"
+        }
         # Left whole, "label;name" would pass for the one column "label name".
         delimiter = max(headers, key=lambda d: len(match_columns(headers[d], columns)))
         places = match_columns(headers[delimiter], columns)
