@@ -38,8 +38,8 @@ setup(
         "matplotlib>=3.8",
         "ml-dtypes>=0.5",
         "numpy>=1.26",
-        "pi-heif>=1",
         "pillow>=11.3",
+        "pillow-heif>=1.8.1",  # Earlier ones may bring a libheif that a crafted photo can exploit.
         "protobuf",
         "pycocoevalcap==1.2",
         "pycocotools>=2.0.8",
