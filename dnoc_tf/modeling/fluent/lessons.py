@@ -69,6 +69,7 @@ class Lessons:
 
     Attributes:
       miss: An object gets no slot. One that is tiny is missed three times as often.
+      miss_subject: The same for one whose box is the whole photo, which no detector found.
       wrong_class: A class of the detector that is not there gets a slot.
       wrong_noun: A built-in noun that is not there gets the first slot.
       caption_noun: A noun of the captions gets the first slot, as a user's name would.
@@ -78,12 +79,16 @@ class Lessons:
     """
 
     miss: float = 0.17
+    miss_subject: float = 0.45
     wrong_class: float = 0.2
     wrong_noun: float = 0.08
     caption_noun: float = 0.3
     request: float = 0.35
     two_slots: float = 0.4
     repeats: int = 1
+
+    def chance_of_missing(self, area: float) -> float:
+        return self.miss_subject if area == 1 else self.miss * (3 if area < _SMALL_AREA else 1)
 
 
 class Teacher:
@@ -133,7 +138,7 @@ class Teacher:
         slots = [
             _slot(label, len(areas[label]))
             for label in sorted(areas, key=lambda label: -max(areas[label]))
-            if rng.random() > lessons.miss * (3 if max(areas[label]) < _SMALL_AREA else 1)
+            if rng.random() > lessons.chance_of_missing(max(areas[label]))
         ]
         said = [noun for text in captions for noun in nouns_in(text, list(areas))]
         said += [
