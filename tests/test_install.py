@@ -30,11 +30,11 @@ def test_the_wheel_holds_the_experiments_and_the_captioner_and_no_other_package(
     members = zipfile.ZipFile(wheel).infolist()
     names = {member.filename for member in members}
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"dnoc_tf"}
-    wanted = "gin/paper.gin evaluation/report.html bundled/small/saved_model.pb"
+    wanted = "gin/paper.gin outputs/report.html bundled/fluent/weights.npz"
     wanted += " bundled/small/MODEL_CARD.md bundled/open/MODEL_CARD.md bundled/nouns.csv"
-    wanted += " bundled/text_vectors.npz"
+    wanted += " bundled/text_vectors.npz datasets/written_captions.csv"
     assert {f"dnoc_tf/{name}" for name in wanted.split()} <= names
-    assert sum(m.file_size for m in members if "/bundled/" in m.filename) <= 40e6
+    assert sum(m.file_size for m in members) < 45e6
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -13,14 +13,14 @@ def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     runtime.import_tensorflow()
     from dnoc_tf.modeling.plus.phrasebook import Phrasebook
-    from dnoc_tf.serving import presets, saved_model
+    from dnoc_tf.serving import presets, stored
     from dnoc_tf.text import nouns, phrases
     from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
     from dnoc_tf.vision import text_vectors
     from dnoc_tf.vision.recognisers.names import prompts, rivals_of
     from dnoc_tf.vision.siglip import Siglip
 
-    words = saved_model.read_model(presets.folder_of("small"))[0]["vocabulary"]
+    words = stored.read_config(presets.folder_of("small"))["vocabulary"]
     things = [*rivals_of(words["labels"]), *nouns.built_in()]
     texts = [*things, *prompts(things), *words["words"][len(SPECIAL) :]]
     vocabulary = Vocabulary.from_json(words | {"phrases": phrases.sayable(words["words"])})

@@ -61,6 +61,7 @@ class Siglip(ImageTextEncoder):
     def load(self) -> None:
         tower = functools.partial(ImageTower, precision=runtime.precision())
         self.network = self._tower(tower, "vision")
+        self.files.path("spiece.model")  # Now, so that a first new name needs no network.
         self.map_shape = tuple(self.network.tree["positions"].shape)
 
     def scale_and_bias(self) -> tuple[float, float]:

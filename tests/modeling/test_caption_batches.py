@@ -3,8 +3,9 @@ import collections
 import numpy as np
 import pytest
 
+from dnoc_tf.modeling.caption_batches import CaptionBatches
 from dnoc_tf.records.manifest import Records
-from dnoc_tf.training.input_pipeline import TrainingData
+from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.training.run import Run
 
 
@@ -12,7 +13,7 @@ from dnoc_tf.training.run import Run
 def trained(request):
     run = Run.open(str(request.getfixturevalue(request.param)))
     model = run.restore()
-    return model, TrainingData(Records.open(run.records_dir), model, batch_size=50, seed=3)
+    return model, CaptionBatches(Records.open(run.records_dir), model, batch_size=50, seed=3)
 
 
 def rows(dataset):
@@ -32,13 +33,13 @@ def test_no_novel_word_is_in_the_vocabulary_or_the_targets(trained):
 
 def test_each_epoch_has_every_caption_once_in_an_order_that_can_be_resumed(trained):
     _, data = trained
-    count, both = len(data.words), rows(data.dataset(0, epochs=2))
+    count, both = len(data.words), rows(batches(data, 0, epochs=2))
     for epoch in (both[:count], both[count:]):
         assert collections.Counter(epoch) == collections.Counter(map(tuple, data.words))
     assert both[:count] != both[count:]
-    assert rows(data.dataset(data.steps_per_epoch + 2, epochs=2)) == both[count + 100 :]
+    assert rows(batches(data, data.steps_per_epoch + 2, epochs=2)) == both[count + 100 :]
 
 
 def test_no_python_runs_in_the_input_path(trained):
-    graph = trained[1].dataset(0, 1)._as_serialized_graph().numpy()
+    graph = batches(trained[1], 0, 1)._as_serialized_graph().numpy()
     assert b"TFRecordDataset" in graph and b"PyFunc" not in graph

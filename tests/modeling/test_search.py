@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from dnoc_tf.modeling.beam_search import beam_search
 from dnoc_tf.modeling.greedy_search import greedy_search
-from dnoc_tf.text.vocabulary import GO_ID
+from dnoc_tf.text.vocabulary import EOS_ID, GO_ID
 
 WORDS = ["", "go", "end", "a", "b", "c", "d"]
 NEXT = {
@@ -34,7 +34,7 @@ def beam(required, width, steps=5):
     wanted = tf.constant([[bool(word) and word in each for word in WORDS] for each in required])
     counts = tf.constant([len(each) for each in required])
     search = tf.function(beam_search, autograph=False)
-    return spelled(search(step, tf.zeros([len(required), 1]), wanted, counts, steps, width))
+    return spelled(search(step, tf.zeros([len(required), 1]), wanted, counts, steps, width, EOS_ID))
 
 
 @pytest.mark.parametrize("width", [2, 4])

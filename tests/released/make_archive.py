@@ -12,7 +12,7 @@ import tempfile
 
 from dnoc_tf import __version__
 from tests.commands import Running, dnoc, params
-from tests.vision import tiny_siglip
+from tests.vision import tiny_siglip, tiny_smolvlm
 
 SMALL = params(
     "DrawnScenes.train_images = 96",
@@ -45,10 +45,18 @@ def store_open(folder):
     store("OpenDnocPlus", folder, "Vision.encoder = @Siglip()")
 
 
+def store_fluent(folder):
+    os.environ["DNOC_SIGLIP"] = str(tiny_siglip.write(folder / "siglip"))
+    os.environ["DNOC_SMOLVLM"] = str(tiny_smolvlm.write(folder / "smolvlm"))
+    grid = "Vision.grid_encoder = @SmolVlmTower()", "SmolVlmTower.cells = 4"
+    store("FluentDnoc", folder, "Vision.encoder = @Siglip()", *grid)
+
+
 if __name__ == "__main__":
     for name, stores in (
         (__version__, [functools.partial(store, recipe) for recipe in ("Dnoc", "DnocPlus")]),
         (f"{__version__}-open", [store_open]),
+        (f"{__version__}-fluent", [store_fluent]),
     ):
         archive = pathlib.Path(__file__).with_name(name)
         if archive.with_name(f"{name}.tar.gz").exists():

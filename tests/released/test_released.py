@@ -2,11 +2,12 @@
 
 Each archive holds drawn `scenes`, their `records`, and for each recipe a run folder after two of
 its three epochs, its export, and the captions that it gave. An open one also holds a
-tiny random `siglip`.
+tiny random `siglip`, and a fluent one a `smolvlm` too.
 """
 
 import json
 import pathlib
+import re
 import shutil
 
 import gin
@@ -19,10 +20,11 @@ from dnoc_tf.training.config import configure
 from dnoc_tf.training.run import Run
 from tests.commands import checkpoint, dnoc, params
 
+RECIPES = {"": ["Dnoc", "DnocPlus"], "open": ["OpenDnocPlus"], "fluent": ["FluentDnoc"]}
 STORED = [
     pytest.param(path, recipe, id=f"{path.name}-{recipe}")
     for path in sorted(pathlib.Path(__file__).parent.glob("*.tar.gz"))
-    for recipe in (["OpenDnocPlus"] if "open" in path.name else ["Dnoc", "DnocPlus"])
+    for recipe in RECIPES[path.name.removesuffix(".tar.gz").partition("-")[2]]
 ]
 GIN_1_0_0 = json.loads(pathlib.Path(__file__).with_name("1.0.0-gin.json").read_text())
 
@@ -33,12 +35,13 @@ def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(
 ):
     shutil.unpack_archive(archive, tmp_path)
     monkeypatch.setenv("DNOC_SIGLIP", str(tmp_path / "siglip"))
+    monkeypatch.setenv("DNOC_SMOLVLM", str(tmp_path / "smolvlm"))
     expected = json.loads((tmp_path / f"{recipe}-captions.json").read_text())
     run = Run.open(f"{tmp_path}/{recipe}")
     found = [c for _, c in predict(run.restore(), run.records(f"{tmp_path}/records"), "val")]
     assert [caption.text for caption in found] == [row["caption"] for row in expected]
     photos = [tmp_path / "scenes" / row["file_name"] for row in expected]
-    own = {"objects": "coco", "min_score": 0} if recipe == "OpenDnocPlus" else {}
+    own = {"objects": "coco", "min_score": 0} if (tmp_path / "siglip").exists() else {}
     assert Captioner(tmp_path / f"{recipe}-export", **own).caption_batch(photos) == found
 
     stored = checkpoint(run.folder)
@@ -49,7 +52,7 @@ def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(
     # It went on from the stored weights, under their names: random ones would not correlate.
     resumed = checkpoint(run.folder)
     assert resumed.keys() == stored.keys()
-    (name,) = (n for n in stored if "/weights/" in n and "words" in n and "words_in" not in n)
+    (name,) = (n for n in stored if re.search(r"/weights/.*(words(?!_in)|narrow_down)", n))
     assert np.corrcoef(stored[name].flat, resumed[name].flat)[0, 1] > 0.5
 
 

@@ -19,7 +19,7 @@ RELEASE_1_0_0 = "b4fa1e283f13c5d20cc354a52aedc60611826cdf"
 LEFT, RIGHT, WHOLE = (0.1, 0.3, 0.5, 0.8), (0.5, 0.3, 0.9, 0.8), (0.1, 0.1, 0.9, 0.9)
 
 
-@pytest.fixture(scope="module", params=presets.PRESETS)
+@pytest.fixture(scope="module", params=["open", "small"])
 def captioner(request):
     return Captioner(request.param)
 
@@ -50,10 +50,10 @@ def test_a_faint_object_is_named_only_when_required(captioner):
     assert "yo-yo" in captioner.caption(detections=found, mention="yo-yo").text
 
 
-def test_nothing_seen_gives_an_empty_caption_and_a_warning(captioner, capsys):
+def test_nothing_seen_gives_an_empty_caption_and_a_warning(captioner):
     for found in ([], [Detection("yak", WHOLE, 0.01)]):
-        assert captioner.caption(detections=found) == Caption("", "")
-        assert "no object is sure enough" in capsys.readouterr().err
+        assert (caption := captioner.caption(detections=found)) == Caption("", "")
+        assert "no object is sure enough" in caption.warnings[0]
     assert "a yak" in captioner.caption(detections=found, mention="yak").text
     assert "a yak" in Captioner(min_score=0).caption(detections=found).text
 

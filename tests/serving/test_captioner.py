@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 
@@ -19,6 +20,25 @@ def test_a_photo_may_be_a_path_bytes_an_image_or_pixels(captioner, demo):
     path = demo / "scenes/val/0-00001.png"
     kinds = [path, str(path), path.read_bytes(), Image.open(path), np.asarray(Image.open(path))]
     assert set(captioner.caption_batch(kinds)) == {captioner.caption(path)}
+
+
+def test_a_stream_is_lazy_and_a_bad_photo_costs_one_result(captioner, demo):
+    good, taken = demo / "scenes/val/0-00001.png", itertools.count()
+    endless = (b"no photo" if number == 1 else good for number in taken)
+    first, bad, third = itertools.islice(captioner.stream(endless), 3)
+    assert first.caption == third.caption == captioner.caption(good) and first.error is None
+    assert bad.caption is None and isinstance(bad.error, DnocError) and next(taken) <= 9
+    with pytest.raises(DnocError, match="^Image 2 of the batch: .*missing.jpg"):
+        captioner.caption_batch([good, "missing.jpg", good])
+
+
+def test_a_stream_warns_of_a_missing_mention_and_goes_on(captioner):
+    found = [[Detection("cup", LEFT)], [Detection("yak", LEFT)]]
+    cup, yak = captioner.stream(detections=iter(found), mention="yak")
+    assert list(cup.missing) == ["yak"] and "not detected" in cup.caption.warnings[0]
+    assert "yak" in yak.caption.text and not yak.missing and not yak.caption.warnings
+    with pytest.raises(DnocError, match="as many lists of detections"):
+        list(captioner.stream(iter([None]), iter(found)))
 
 
 def test_a_mention_says_where_it_stands_and_which_box_it_came_from(captioner):
@@ -75,9 +95,9 @@ def test_a_photo_without_detections_is_described_and_has_no_mentions(captioner, 
     assert all(c.mentions for c in own) and not any(c.mentions for c in bare)
 
 
-def test_a_placeholder_that_the_papers_recipe_leaves_is_explained(dnoc_export, capsys):
-    assert "<PL>" in Captioner(dnoc_export).caption(Image.new("RGB", (64, 64), "white")).text
-    assert "with an empty memory" in capsys.readouterr().err
+def test_a_placeholder_that_the_papers_recipe_leaves_is_explained(dnoc_export):
+    caption = Captioner(dnoc_export).caption(Image.new("RGB", (64, 64), "white"))
+    assert "<PL>" in caption.text and "with an empty memory" in caption.warnings[0]
 
 
 def test_the_papers_recipe_says_what_only_dnoc_plus_can_do(dnoc_export, demo):

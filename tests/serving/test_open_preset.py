@@ -1,18 +1,14 @@
-"""The default captioner on real photos."""
+"""The preset `open` on real photos."""
 
 import csv
 import json
 import re
 import shutil
 
-import numpy as np
 import pytest
+import tensorflow as tf
 
-from dnoc_tf import Captioner, Detection, Detections
-from dnoc_tf.formats.label_files import Labels
-from dnoc_tf.serving import presets
-from dnoc_tf.serving.export_info import ExportInfo
-from dnoc_tf.serving.wishes import Wishes
+from dnoc_tf import Captioner, Detection
 from dnoc_tf.text import nouns, phrases
 from dnoc_tf.vision import hub
 from tests.commands import dnoc
@@ -26,7 +22,7 @@ def things(shared, downloads):
 
 @pytest.fixture(scope="module")
 def captioner(downloads):
-    return Captioner()
+    return Captioner("open")
 
 
 def test_the_built_in_list_is_long_and_at_the_level_that_people_speak_at():
@@ -56,7 +52,15 @@ def test_a_list_and_examples_work_together(things, shared, tmp_path):
         shutil.copy(photo, tmp_path / "examples/Rex")
     (tmp_path / "list.csv").write_text("label,name\nsp_1,river otter\nsp_2,walrus\n")
     flags = "--examples=examples", "--objects=list.csv", "--output=out.jsonl", "--report=out.html"
-    dnoc("caption", *flags, third, things["otter"], things["oscilloscope"], cwd=tmp_path)
+    dnoc(
+        "caption",
+        "--model=open",
+        *flags,
+        third,
+        things["otter"],
+        things["oscilloscope"],
+        cwd=tmp_path,
+    )
     dog, otter, other = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
     assert re.search(r"(?<!\ba )Rex", dog["caption"]) and "dog" not in dog["caption"]
     said = [(m["text"], m["label"], m["source"]) for m in otter["mentions"]]
@@ -64,17 +68,21 @@ def test_a_list_and_examples_work_together(things, shared, tmp_path):
     assert {mention["source"] for mention in other["mentions"]} <= {"detector"}
 
 
-def test_without_siglip_a_call_that_named_no_model_falls_back(things, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    "lacking, used, said", [("SmolVLM", "open", "eagle"), ("SmolVLM|siglip", "small", "bird")]
+)
+def test_a_call_that_named_no_model_falls_back(lacking, used, said, things, monkeypatch, capsys):
     def path(self, name, real=hub.HubModel.path):
-        if "siglip" in self.source:
+        if re.search(lacking, self.source):
             raise hub.Unavailable("No network.")
         return real(self, name)
 
     monkeypatch.setattr(hub.HubModel, "path", path)
-    assert "bird" in Captioner().caption(things["eagle"]).text
-    assert "the model 'small' is used" in capsys.readouterr().err
+    (result,) = Captioner().stream([things["eagle"]])
+    assert said in result.caption.text and result.model == used
+    assert f"the model '{used}' is used" in capsys.readouterr().err
     with pytest.raises(hub.Unavailable):
-        Captioner("open").caption(things["eagle"])
+        Captioner("fluent").caption(things["eagle"])
 
 
 def test_boxes_alone_need_no_download(monkeypatch):
@@ -88,14 +96,11 @@ def test_boxes_alone_tell_no_colour():
     assert not {word for caption in found for word in caption.text.split()} & set(phrases.COLOURS)
 
 
-def test_a_required_label_comes_back_and_other_things_stay():
-    info = ExportInfo.read(presets.PRESETS["open"])
-    boxes = [(0.2, 0.2, 0.5, 0.5), (0, 0.3, 1, 1)]
-    plain = Detections.from_arrays(boxes, ["dog", "couch"], [0.99, 0.9])
-    found = Detections.from_arrays(boxes[:1], ["Rex"]).replace(
-        sources=np.array(["examples"], object)
-    )
-    restored = Wishes(info, Labels(""), 0.2).restored
-    assert list(restored(found, plain, ["couch"]).labels) == ["Rex", "couch"]
-    assert list(restored(found, plain, ["dog"]).labels) == ["dog"]
-    assert list(restored(found, plain, ["Rex", "dog", "yak"]).labels) == ["Rex", "dog"]
+def test_its_export_serves_the_presets_captions_with_a_list(things, tmp_path):
+    dnoc("export", "--model=open", "--objects=river otter,walrus", f"--export_dir={tmp_path}")
+    photos = [things["otter"], things["eagle"]]
+    serve = tf.saved_model.load(str(tmp_path)).signatures["serving_default"]
+    served = serve(images=tf.constant([photo.read_bytes() for photo in photos]))["caption"].numpy()
+    expected = Captioner("open", objects=["river otter", "walrus"]).caption_batch(photos)
+    assert [text.decode() for text in served] == [caption.text for caption in expected]
+    assert "river otter" in expected[0].text

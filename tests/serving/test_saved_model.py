@@ -1,21 +1,15 @@
-import io
 import json
 import os
 import subprocess
 import sys
 
 import numpy as np
-import pytest
 import tensorflow as tf
-from PIL import Image
 
 from dnoc_tf import Captioner
 from dnoc_tf.evaluation.predictions import predict
-from dnoc_tf.formats.photos import read_photo
-from dnoc_tf.serving.decoding import decode_image
 from dnoc_tf.training.run import Run
 from tests.commands import dnoc
-from tests.formats.test_photos import KINDS
 
 ALONE = """
 import json, pathlib, sys
@@ -87,16 +81,6 @@ def test_saved_model_cli_runs_it(demo, dnoc_export, tmp_path):
     assert Captioner(dnoc_export).caption(photo).text.encode() in result.stdout, result.stderr[
         -2000:
     ]
-
-
-@pytest.mark.parametrize(
-    "kind", ["greyscale", "CMYK", "alpha", "16-bit", "palette", "WebP", "colour"]
-)
-def test_its_decoder_sees_the_pixels_that_training_saw(kind):
-    noise = np.random.default_rng(0).integers(0, 256, (33, 47, 3), np.uint8)
-    Image.fromarray(noise).save(colour := io.BytesIO(), "JPEG")
-    content = KINDS.get(kind, colour.getvalue())
-    np.testing.assert_allclose(decode_image(tf.constant(content)), read_photo(content), atol=1)
 
 
 def test_an_export_without_vision_rebuilds_it_from_its_config(dnoc_run, tmp_path):

@@ -12,8 +12,10 @@ import tensorflow as tf
 from dnoc_tf.evaluation.predictions import traced
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.sample import Sample
+from dnoc_tf.modeling.caption_batches import CaptionBatches
 from dnoc_tf.modeling.dnoc import Dnoc
 from dnoc_tf.modeling.layouts import Layout, Packed
+from dnoc_tf.modeling.writer import TrainingData
 from dnoc_tf.records import schema
 from dnoc_tf.records.manifest import Records, Split
 from dnoc_tf.text.names import Name
@@ -21,7 +23,7 @@ from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, SPECIAL, Vocabulary
 from dnoc_tf.training import loop
 from dnoc_tf.training.distribution import OneDevice
 from dnoc_tf.training.experiment import Machine, Training
-from dnoc_tf.training.input_pipeline import TrainingData
+from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.vision.scene import Scene, Widths
 
 from .plain import PlainDnoc
@@ -81,7 +83,7 @@ def _records(folder: str, images: int) -> Records:
     return Records(folder, {}, "", [], {}, None, WIDTHS, _words[:CLASSES], {"train": split})
 
 
-def _useful_flops(model: Dnoc, data: TrainingData) -> float:
+def _useful_flops(model: Dnoc, data: CaptionBatches) -> float:
     """The products that one caption needs, forward and backward, with nothing for padding."""
     units = model.sequence_model.units
     tokens, reads = (data.words != PAD_ID).sum(1).mean(), (data.objects >= 0).sum(1).mean()
@@ -95,11 +97,13 @@ def training(rounds: int) -> dict[str, float]:
     model = Dnoc(VOCABULARY, WIDTHS)
     square, product = tf.random.normal([_MATMUL_SIDE] * 2), tf.function(tf.matmul)
     with tempfile.TemporaryDirectory() as folder:
-        data = TrainingData(_records(folder, 4 * BATCH), model, BATCH, seed=0)
+        data = CaptionBatches(_records(folder, 4 * BATCH), model, BATCH, seed=0)
 
         def stepper(recipe: type[Dnoc], machine: Machine) -> Callable[[], object]:
             trainer, _ = loop.make_trainer(model, Training(recipe=recipe), machine, rounds + 1)
-            trainer.train_dataset = data.dataset(0, epochs=rounds + 1)
+            trainer.train_dataset = batches(
+                TrainingData(data.steps_per_epoch, data.epoch), 0, rounds + 1
+            )
             return lambda: trainer.train(tf.constant(1))
 
         tasks = {

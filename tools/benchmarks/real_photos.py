@@ -12,9 +12,7 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.photos import read_photo
-from dnoc_tf.formats.sample import Sample
 from dnoc_tf.serving import presets
-from dnoc_tf.serving.captioner import caption_samples
 from dnoc_tf.serving.export import Export
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.vision.detr import DetrDetector, DetrEncoder
@@ -69,8 +67,7 @@ def _from_files(vision: Vision, photos: Sequence[str]) -> Task:
 
 def _captioning(captioner: Captioner, photos: Sequence[str]) -> Task:
     """As `caption` runs it."""
-    samples = [Sample(path, path, path=path) for path in photos]
-    return lambda: list(caption_samples(captioner, samples, ()))
+    return lambda: list(captioner.stream(photos))
 
 
 def detr(photos: Sequence[str], rounds: int, torch_python: str) -> dict[str, float]:
@@ -86,7 +83,7 @@ def detr(photos: Sequence[str], rounds: int, torch_python: str) -> dict[str, flo
 
 
 def open_captioner(photos: Sequence[str], rounds: int, torch_python: str) -> dict[str, float]:
-    """The default captioner, against its two vision models alone in `transformers`."""
+    """The preset `open`, against its two vision models alone in `transformers`."""
     config = ExportInfo.read(presets.PRESETS["open"]).vision_config
     detector = Vision.from_config(config or {}).detector
     assert isinstance(detector, DetrDetector)

@@ -10,9 +10,12 @@ from dnoc_tf.datasets.caption_nouns import with_caption_noun
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.modeling.dropout import NO_DROPOUT
-from dnoc_tf.modeling.plus.penalties import Penalties
+from dnoc_tf.modeling.layouts import Padded
 from dnoc_tf.modeling.plus.meanings import Meanings
+from dnoc_tf.modeling.plus.model import DnocPlus
 from dnoc_tf.modeling.plus.open_model import OpenDnocPlus
+from dnoc_tf.modeling.plus.penalties import Penalties
+from dnoc_tf.modeling.plus.slot_encoder import PERSON
 from dnoc_tf.modeling.sequence_model import Lstm, previous
 from dnoc_tf.records.reading import Photographed
 from dnoc_tf.text import names
@@ -29,7 +32,7 @@ def model():
     keras.utils.set_random_seed(1)
     model = OpenDnocPlus(VOCABULARY, Widths(WIDTH, 0, WIDTH), lstm=Lstm(8, 9))
     blank = Photographed(np.zeros(WIDTH, np.float32), [], ["a"])
-    model.fill_constants(lambda texts: np.eye(len(texts), WIDTH, dtype=np.int8), [blank])
+    model.fill_constants(lambda texts: np.eye(len(texts), WIDTH, dtype=np.int8), [blank], 100.0)
     for weight in model.trainable_weights:
         weight.assign(weight + tf.random.normal(weight.shape, 0, 0.05))
     return model
@@ -63,6 +66,32 @@ def test_a_name_without_a_meaning_takes_that_of_its_looks(model):
 
     np.testing.assert_allclose(recalled("wug"), recalled("otter"), atol=1e-3)
     assert abs(recalled("piano") - recalled("otter")).numpy().max() > 0.01
+
+
+def test_a_names_own_vector_wins_over_its_last_word(model):
+    def meant(label, text=None):
+        scene, row = (
+            photo_of(model, "grass", [label]),
+            model.meanings.texts.index(text) if text else -1,
+        )
+        return encoded(
+            model, builders.changed(scene, name_vectors=tf.one_hot([[row]], WIDTH))
+        ).meant
+
+    np.testing.assert_allclose(meant("gummy otter"), meant("otter"), atol=1e-6)
+    np.testing.assert_allclose(meant("gummy otter", "piano"), meant("piano"), atol=1e-6)
+    assert abs(meant("piano") - meant("otter")).numpy().max() > 0.5
+
+
+def test_people_are_hidden_from_other_captions_at_each_step(model, monkeypatch):
+    monkeypatch.setattr(builders.scene_of, "__defaults__", (model.widths, 0))
+    monkeypatch.setattr(DnocPlus, "training_losses", lambda self, batch, *_: batch)
+    batch = builders.batch_of(model)
+    person = int(np.argmax(batch.inputs.classes[2] == PERSON))
+    steps = [model.replica_losses(batch, Padded, tf.constant([0, step])) for step in range(200)]
+    shown = [PERSON in step.inputs.classes[2].numpy() for step in steps]
+    assert 165 < sum(shown) < 195  # hide_people is 0.1.
+    assert shown == [person in step.objects[2].numpy() for step in steps]
 
 
 def test_the_word_that_matches_the_photo_gains_unless_the_memory_names_it(model):

@@ -1,6 +1,7 @@
 """An untrained model, on an encoder that reads a text as the bag of its words."""
 
 import dataclasses
+import json
 
 import keras
 import numpy as np
@@ -42,7 +43,9 @@ def new_model(**settings):
     width = len(AXES) + 1
     model = OpenDnocPlus(VOCABULARY, Widths(width, 0, width), lstm=Lstm(8, 12), **settings)
     blank = Photographed(bag(""), [], ["a"])
-    model.fill_constants(lambda texts: np.stack(list(map(bag, texts))).astype(np.int8), [blank])
+    model.fill_constants(
+        lambda texts: np.stack(list(map(bag, texts))).astype(np.int8), [blank], 117.33
+    )
     model.mention_head.bias.assign([-9.0])
     return model
 
@@ -78,7 +81,9 @@ def test_only_phrases_of_the_models_own_words_are_kept():
         "a person playing {}",
     ]
     assert phrases.sayable(["a", "dog"]) == {}
-    assert Vocabulary.from_json(VOCABULARY.to_json()).fingerprint() != WORDS.fingerprint()
+    stored = Vocabulary.from_json(json.loads(json.dumps(VOCABULARY.to_json())))
+    assert stored.phrases == VOCABULARY.phrases and stored.fingerprint() == VOCABULARY.fingerprint()
+    assert dataclasses.replace(VOCABULARY, phrases={}).fingerprint() != VOCABULARY.fingerprint()
 
 
 def test_the_phrase_follows_the_photo_the_kind_of_thing_and_its_count(model):

@@ -7,16 +7,18 @@ import tensorflow as tf
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.vision.interfaces import Detector, Encoding, ImageTextEncoder
 from dnoc_tf.vision.pooling import pool_boxes
+from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.recognisers.examples import Examples
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, prompts
 from dnoc_tf.vision.recognisers.recognition import Recognition
-from dnoc_tf.vision.vision import Vision, as_arrays
+from dnoc_tf.vision.sight import Sight, View
+from dnoc_tf.vision.vision import Vision
 
 THINGS = ["grass", "tiger", "dog", "person", "piano", "quokka", "nothing"]
 CLASSES = ["zebra", "dog", "person", "bed"]
 BIG, LEFT, RIGHT = (0.05, 0.05, 0.95, 0.95), (0, 0, 0.45, 1), (0.55, 0, 1, 1)
 CORNER, EYE = (0.6, 0.6, 1, 1), np.eye(len(THINGS) + 1, dtype=np.float32)
-USUAL = EYE[[THINGS.index("nothing")]]
+USUAL = Calibration(117.33, -12.93, 0 * EYE[0], EYE[[THINGS.index("nothing")]])
 
 
 class Shares(ImageTextEncoder):
@@ -74,15 +76,19 @@ def rex():
     return Examples(["Rex"], EYE[[THINGS.index("dog")]], np.zeros(len(EYE), np.float32))
 
 
-def recognise(recognisers, painted, detected, given=False, min_score=0.0, score=1.0):
+def seen(recognisers, painted, detected, given=False, min_score=0.0, score=1.0, required=()):
     image = np.zeros((100, 100, 3), np.uint8)
     for thing, box in painted:
         left, top, right, bottom = (round(100 * side) for side in box)
         image[top:bottom, left:right] = THINGS.index(thing)
     graphs = Vision(Shares(), detector := Given(detected, score)).graphs()
-    recognition = Recognition(graphs, recognisers, CLASSES, vectors(CLASSES), min_score)
-    found = as_arrays(recognition(tf.constant(image), detector.found if given else None)[1])
-    rows = found.detections
+    sight = Sight(graphs, Recognition(graphs, recognisers, CLASSES, vectors, USUAL, min_score))
+    view = View(image, lambda _: detector.found.of_caller("detections") if given else None)
+    return next(sight.see([view], required)).result().scene.detections
+
+
+def recognise(*arguments, **options):
+    rows = seen(*arguments, **options)
     boxes = map(tuple, rows.boxes.astype(float).round(2).tolist())
     return sorted(zip(rows.labels, boxes, rows.sources, strict=True))
 
@@ -112,13 +118,13 @@ def test_animals_stay_counted():
 
 @pytest.mark.parametrize("recogniser", [built_in, lambda: listed("tiger", "quokka")])
 def test_a_right_label_stays_and_nothing_absent_is_named(recogniser):
-    assert recognise([recogniser()], [("dog", BIG)], [("dog", BIG)]) == [("dog", BIG, "")]
+    assert recognise([recogniser()], [("dog", BIG)], [("dog", BIG)]) == [("dog", BIG, "detector")]
     assert recognise([recogniser()], [], []) == []
 
 
 def test_a_person_is_never_given_a_nouns_name():
     found = recognise([built_in()], [("tiger", BIG)], [("person", BIG)])
-    assert found == [("person", BIG, ""), ("tiger", WHOLE_PHOTO, "built-in")]
+    assert found == [("person", BIG, "detector"), ("tiger", WHOLE_PHOTO, "built-in")]
 
 
 def test_a_small_listed_thing_is_found_by_a_closer_look():
@@ -140,17 +146,38 @@ def test_what_an_example_has_named_is_not_named_again():
 
 def test_given_labels_yield_to_the_callers_names_and_not_to_the_built_in_ones():
     scene = [("tiger", BIG)], [("animal", BIG)]
-    assert recognise([built_in()], *scene, given=True) == [("animal", BIG, "")]
+    assert recognise([built_in()], *scene, given=True) == [("animal", BIG, "detections")]
     assert recognise([listed("tiger")], *scene, given=True) == [("tiger", BIG, "objects")]
 
 
 def test_a_listed_class_is_left_to_the_detector_unless_that_has_not_looked():
     painted = [("dog", BIG)]
-    assert recognise([listed("dog", "tiger")], painted, [("dog", BIG)]) == [("dog", BIG, "")]
+    assert recognise([listed("dog", "tiger")], painted, [("dog", BIG)]) == [
+        ("dog", BIG, "detector")
+    ]
     found = recognise([listed("dog", "tiger")], painted, [("animal", BIG)], given=True)
     assert found == [("dog", BIG, "objects")]
 
 
 def test_a_thing_below_the_least_score_replaces_nothing():
     found = recognise([listed("tiger")], [("tiger", BIG)], [("zebra", BIG)], min_score=0.9999)
-    assert found == [("zebra", BIG, "")]
+    assert found == [("zebra", BIG, "detector")]
+
+
+def test_a_required_label_keeps_its_last_detection():
+    one = [rex()], [("dog", BIG)], [("dog", BIG)]
+    assert recognise(*one, required=["dog"]) == [("dog", BIG, "detector")]
+    both = [("Rex", BIG, "examples"), ("dog", BIG, "detector")]
+    assert recognise(*one, required=["dog", "rex"]) == both
+    beside = [built_in()], [("tiger", BIG)], [("zebra", BIG), ("bed", CORNER)]
+    assert [row[0] for row in recognise(*beside, required=["bed"])] == ["bed", "tiger"]
+
+
+def test_a_row_carries_its_names_vector_a_common_noun_and_whether_it_binds():
+    painted, detected = [("dog", LEFT), ("quokka", RIGHT)], [("dog", LEFT), ("zebra", RIGHT)]
+    rows = seen([rex(), listed("quokka")], painted, detected)
+    found = dict(zip(rows.labels, zip(rows.nouns, rows.binding, strict=True), strict=True))
+    assert found == {"Rex": ("dog", True), "quokka": ("quokka", True)}
+    (vector,) = rows.name_vectors[rows.labels == "quokka"]
+    assert THINGS[vector[:-1].argmax()] == "quokka"
+    assert not seen([built_in()], [("tiger", BIG)], [("person", BIG)]).binding.any()

@@ -1,0 +1,129 @@
+"""The fluent writer's memory, search and spelling, with a table of word pairs as its decoder."""
+
+import functools
+import itertools
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.fluent.search import FluentSearch, Prompted
+from dnoc_tf.modeling.fluent.slots import slots_of
+from dnoc_tf.modeling.fluent.spelling import spell
+from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
+from dnoc_tf.text import names
+from dnoc_tf.text.caption import captions_from
+from dnoc_tf.text.vocabulary import Vocabulary
+from tests import builders
+from tests.vision import tiny_smolvlm
+
+FILE = tiny_smolvlm.tokenizer_file()
+TOKENIZER = Tokenizer(FILE, len(FILE["model"]["vocab"]))
+VOCABULARY = Vocabulary((), builders.VOCABULARY.labels, ["dog", "cat"], nouns=["fox", "otter"])
+ON_GRASS = ["a brown dog on the grass", "a dog", "two dogs on", "three dogs", "a cat on"]
+
+
+def row(label, source="detector", name=("",) * 4, noun="", mention=False, score=1.0):
+    binding = source not in ("detector", "built-in")
+    return label, (0.1, 0.1, 0.9, 0.9), score, list(name), mention, source, binding, noun
+
+
+@tf.function(autograph=False, reduce_retracing=True)
+def _written(table, columns, excluded, detail):
+    def network(ids, visible, prompted, first_ids, free):
+        words = tf.gather(table, ids)
+        of_nouns = tf.gather(words, first_ids, axis=2, batch_dims=1)
+        return words, tf.where(tf.tile(free, [1, 1, 2]), of_nouns, -1e9), prompted
+
+    slots = slots_of(Detections(**columns), VOCABULARY, 0.8)
+    search = FluentSearch(token_bonus=0, detail_bonus=0, hint_bonus=0, novel_bonus=0)
+    nothing = tf.zeros([1, 1])
+    prompt = tf.compat.v1.placeholder_with_default([[True]], [None, None])
+    tokens = search.run(
+        network, TOKENIZER, Prompted(nothing, nothing), prompt, slots, excluded, detail
+    )
+    return spell(tokens, slots, TOKENIZER, detail)
+
+
+def write(sentences, *rows, excluded=(), detail=False):
+    """A pair of tokens is likelier the earlier its sentence stands. The first one also ends."""
+    table = np.full([TOKENIZER.size] * 2, -30, np.float32)
+    for rank, sentence in reversed(list(enumerate(sentences))):
+        pieces = [":", f" {sentence}", *[END] * (rank == 0)]
+        for pair in itertools.pairwise(TOKENIZER.encode(tf.constant(pieces)).values.numpy()):
+            table[pair] = -0.1 - rank
+    fields = "labels boxes scores names mention sources binding nouns".split()
+    columns = {
+        n: tf.constant([list(c)]) for n, c in zip(fields, zip(*rows, strict=True), strict=True)
+    }
+    options = tf.constant(list(excluded), tf.string), tf.constant(detail)
+    return captions_from(_written(tf.constant(table), columns, *options))[0]
+
+
+given = functools.partial(row, source="detections", noun="dog")
+
+
+def test_a_hint_fills_a_placeholder_and_a_wrong_or_weak_one_is_dropped():
+    caption = write(ON_GRASS, row("elephant"), row("dog", score=0.9))
+    assert (caption.text, caption.template) == (
+        "a brown dog on the grass",
+        "a brown <PL> on the grass",
+    )
+    (dog,) = caption.mentions
+    assert (dog.start, dog.end, dog.label, dog.source, dog.score) == (8, 11, "dog", "detector", 0.9)
+    assert write(ON_GRASS, row("dog", score=0.5)).mentions == ()
+
+
+@pytest.mark.parametrize(
+    "rows, said",
+    [
+        ([given("sks")], "a brown sks on the grass"),
+        ([given("Zorvex_Mk2")], "a brown Zorvex Mk2 on the grass"),
+        ([given("ontril", noun="cat")], "an ontril on the grass"),
+        ([given("wug")] * 2, "two wugs on the grass"),
+        ([given("wug")] * 3, "three wugs on the grass"),
+        ([given("brown wug")], "a brown wug on the grass"),
+        ([row("Rex", "examples", names.proper("Rex"), "dog")], "Rex on the grass"),
+        ([row("Cat", "examples", names.proper("Cat"), "dog")], "Cat on the grass"),
+        ([given("x", name=names.name_of("geese", None, True))], "two geese on the grass"),
+    ],
+)
+def test_a_callers_name_is_said_as_typed_with_its_article_and_number(rows, said):
+    caption = write(ON_GRASS, *rows)
+    assert caption.text == said
+    (mention,) = caption.mentions
+    assert (mention.label, mention.source) == (rows[0][0], rows[0][5])
+    assert caption.text[mention.start : mention.end] == mention.text in said
+
+
+def test_a_noun_of_several_tokens_is_read_whole_and_printed_once():
+    caption = write(["an elephant on the grass"], row("elephant"))
+    assert (caption.text, caption.template) == ("an elephant on the grass", "an <PL> on the grass")
+
+
+def test_other_words_for_a_hint_point_to_its_box():
+    caption = write(["a woman and the puppy"], row("dog"), row("person"))
+    assert [(m.text, m.label) for m in caption.mentions] == [("woman", "person"), ("puppy", "dog")]
+
+
+def test_a_required_person_is_named_by_an_ordinary_word():
+    person = row("person", "detections", mention=True)
+    assert write([*ON_GRASS, "a man on"], person).text == "a man on the grass"
+
+
+def test_excluded_words_and_phrases_are_kept_out_during_the_search():
+    sentences = ["a man on the grass", "a woman on", "a person on", "on a circle"]
+    assert write(sentences, row("cat"), excluded=["man", "woman"]).text == "a person on the grass"
+    assert "the grass" not in write(sentences, row("cat"), excluded=["the grass"]).text
+
+
+def test_a_capital_letter_stands_only_between_quotes():
+    assert write(["a dog in Paris", "a dog in the grass"], row("dog")).text.count("Paris") == 0
+    assert write(['a dog in "X'], row("dog")).text != 'a dog in "X'
+    assert write(['a "X! Y" sits'], row("cat")).text.startswith('a "X')
+
+
+def test_detail_has_several_sentences_with_capitals_under_the_same_names():
+    caption = write(["a dog sits. the grass is green."], given("sks"), detail=True)
+    assert caption.text == "A sks sits. The grass is green."

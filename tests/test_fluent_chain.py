@@ -1,0 +1,122 @@
+"""The fluent writer from records to a SavedModel, on a tiny random SmolVLM and SigLIP."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from dnoc_tf import Captioner, Detection, DnocError
+from dnoc_tf.evaluation.predictions import predict
+from dnoc_tf.modeling.fluent.batches import UNTAUGHT
+from dnoc_tf.modeling.fluent.decoder import pretrained
+from dnoc_tf.modeling.fluent.tokenizer import END
+from dnoc_tf.training.run import Run
+from tests.commands import Running, checkpoint, dnoc, params
+from tests.serving.test_saved_model import ALONE
+from tests.vision import tiny_siglip, tiny_smolvlm
+
+FLUENT = [
+    "--gin_file=gin/demo.gin",
+    *params("Training.recipe = @FluentDnoc", "Vision.encoder = @Siglip()"),
+    *params("Vision.grid_encoder = @SmolVlmTower()", "SmolVlmTower.cells = 4"),
+    *params("DrawnScenes.train_images = 200", "DrawnScenes.val_images = 6"),
+    *params("Training.epochs = 4", "Training.batch_size = 4", "Training.learning_rate = 2e-2"),
+    "--data_dir=scenes",
+    "--records_dir=records",
+]
+LEFT = (0.05, 0.1, 0.3, 0.9)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """With a `run`, its `export`, and its `weights` as a preset has them."""
+    folder = tmp_path_factory.mktemp("fluent")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DNOC_SIGLIP", str(tiny_siglip.write(folder / "siglip")))
+        patch.setenv("DNOC_SMOLVLM", str(tiny_smolvlm.write(folder / "a model")))
+        dnoc("train", *FLUENT, "--model_dir=run", cwd=folder)
+        (folder / "examples/Rex").mkdir(parents=True)
+        shutil.copy(folder / "scenes/val/0-00001.png", folder / "examples/Rex")
+        things = "--objects=coco", "--examples=examples"
+        dnoc("export", "--model_dir=run", "--export_dir=export", *things, cwd=folder)
+        dnoc("export", "--model_dir=run", "--export_dir=weights", "--weights_only", cwd=folder)
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def captioner(folder):
+    return Captioner(folder / "weights", objects="coco")
+
+
+def test_training_lowers_the_loss_and_stores_no_pretrained_weight(folder):
+    run = Run.open(str(folder / "run"))
+    trained = run.restore()
+    data = trained.training_data(run.records(), 16, 0)
+    batch = next(iter(data.epoch(tf.constant(0, tf.int64))))
+    fresh = type(trained).from_config(trained.get_config())
+    before, after = (m.replica_losses(batch, None, None) for m in (fresh, trained))
+    assert after.total < before.total / 2 and after.reads > 0
+    assert {name.split("/")[0] for name in run.best_weights()} == {"adapter", "pointer"}
+    assert run.frozen["decoder"]["name"] == "SmolVLM" and list(folder.glob("run/tensorboard/*/*"))
+
+    # Every sentence of a photo is taught to its end, and none sees another.
+    ends = (batch.ids == pretrained(trained.files)[0].special[END]) & (batch.choices != UNTAUGHT)
+    assert ends.numpy().sum(1).tolist() == [2] * 16
+    texts, visible = batch.texts.numpy(), batch.visible().numpy()
+    assert not (visible & (texts[:, :, None] == 2) & (texts[:, None] == 1)).any()
+
+
+def test_a_stopped_run_ends_with_the_weights_of_one_that_was_not(folder):
+    training = Running("train", *FLUENT, "--model_dir=stopped", cwd=folder)
+    training.wait_until((folder / "stopped/history.json").exists)
+    training.stop(signal.SIGKILL)
+    dnoc("train", *FLUENT, "--model_dir=stopped", cwd=folder)
+    whole, resumed = checkpoint(folder / "run"), checkpoint(folder / "stopped")
+    for name in whole:
+        np.testing.assert_array_equal(resumed[name], whole[name])
+
+
+def test_weights_alone_give_the_runs_captions_in_any_batch(folder, captioner):
+    run = Run.open(str(folder / "run"))
+    samples, expected = zip(*predict(run.restore(), run.records(), "val"), strict=True)
+    assert not list(folder.glob("weights/**/*.pb")) and len({c.text for c in expected}) > 1
+    assert captioner.caption_batch([sample.path for sample in samples]) == list(expected)
+    assert captioner.caption(samples[3].path) == expected[3]
+
+
+def test_plain_tensorflow_writes_what_the_command_does(folder, tmp_path):
+    photos = sorted((folder / "scenes/val").glob("*.png"))
+    command = [sys.executable, "-c", ALONE, folder / "export", *photos]
+    served = json.loads(
+        subprocess.run(command, capture_output=True, check=True, cwd=tmp_path).stdout
+    )
+    captions = Captioner(folder / "export").caption_batch(photos)
+    assert served["caption"] == [caption.text for caption in captions]
+    assert "Rex" in served["caption"][1] and "examples" in served["sources"][1]
+
+
+@pytest.mark.parametrize("label", ["sks", "Zorvex Mk2", "<image>", "Löffel"])
+def test_a_made_up_label_is_said_exactly_with_its_box(label, folder, captioner):
+    caption = captioner.caption(folder / "scenes/val/0-00002.png", [Detection(label, LEFT)])
+    (mention,) = caption.mentions
+    assert (mention.text, mention.box, mention.source) == (label, LEFT, "detections")
+
+
+def test_it_needs_photos_and_the_pretrained_weights_that_it_was_trained_with(
+    folder, captioner, tmp_path, monkeypatch
+):
+    with pytest.raises(DnocError, match="For boxes alone, use --model=open"):
+        captioner.caption(detections=[Detection("wug", LEFT)])
+    monkeypatch.setenv("DNOC_SMOLVLM", str(tiny_smolvlm.write(tmp_path / "other", seed=1)))
+    with pytest.raises(DnocError, match="trained with the pretrained weights"):
+        Run.open(str(folder / "run")).restore()
+
+
+def test_a_model_that_cannot_write_details_gives_the_remedy():
+    with pytest.raises(DnocError, match="--detail needs --model=fluent"):
+        Captioner("open", detail=True)
