@@ -171,4 +171,6 @@ class Requests:
         ):
             return ("",) * 4
         spoken, plural = self._spoken.get(key, ("", ""))
-        return names.name_of(spoken or label, plural or None, bool(spoken) or key in self._as_typed)
+        # DNOC+ says the label "grapes" as "a grape". The fluent writer can say it as it stands.
+        as_typed = bool(spoken) or key in self._as_typed or self._info.reads_grid
+        return names.name_of(spoken or label, plural or None, as_typed)

@@ -81,6 +81,8 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
 
     lower, capitals = head.lower(), singular != singular.lower()
     one = _singular_of(lower)
+    if one and not set(one) & set("aeiouy") and one not in _known_nouns():
+        return Name(singular, singular, article)  # Letters, as in "gps", and not a plural.
     if one is None:
         return Name(singular, with_head(_plural_of(lower)), article)
     if not (as_typed or capitals):

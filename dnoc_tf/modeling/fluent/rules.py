@@ -31,6 +31,7 @@ class TokenKinds(NamedTuple):
       quotable: Whole characters with no line break and no double space.
       plain: Those that may also stand outside quotes: no capital letter, and so no proper noun.
       stops: Those with a mark that ends a sentence.
+      endings: Those that would run on from the word before them.
       people: Words for people.
       content: Whole words that are not function words.
     """
@@ -38,6 +39,7 @@ class TokenKinds(NamedTuple):
     quotable: np.ndarray
     plain: np.ndarray
     stops: np.ndarray
+    endings: np.ndarray
     people: np.ndarray
     content: np.ndarray
 
@@ -52,7 +54,7 @@ class TokenKinds(NamedTuple):
         plain = quotable & np.array([text == text.lower() for text in texts])
         people = mask(f" ({_any_of(word_lists.PEOPLE)})")
         content = mask(r" \w+") & ~mask(f" ({_any_of(word_lists.UNFINISHED)})")
-        return cls(quotable, plain, mask(r".*[.!?].*"), people, content)
+        return cls(quotable, plain, mask(r".*[.!?].*"), mask(r"\w.*"), people, content)
 
 
 class Progress(NamedTuple):

@@ -127,7 +127,7 @@ class FluentSearch:
             " " + by_placeholder(slots.printed),
             by_placeholder(slots.numbers),
             _both(slots.proper),
-            _both(tf.where(found.binding & (found.counts > 1), found.counts, 0)),
+            _both(tf.where(slots.numbers[..., 0], 0, found.counts)),
             _both(tf.where(asked, 0.0, bonuses * found.scores)),
             _both(asked & slots.readable),
             slots.readable,
@@ -177,6 +177,7 @@ class _Step:
         allowed = tf.where(self.detail, True, ~kinds.stops)
         allowed &= kinds.quotable if self.settings.capitals else kinds.plain
         allowed = tf.where(progress.quoting[..., None], kinds.quotable, allowed)
+        allowed &= ~(kinds.endings & (tokens[..., tf.maximum(time - 1, 0), None] >= size))
         of_words, shortlist = tf.math.top_k(tf.where(allowed, words, IMPOSSIBLE), _SHORTLIST)
         of_words += self._word_penalties(time, tokens, shortlist, used, image)
         said = tf.reduce_any(tokens[..., None] - size == tf.range(2 * SLOTS), 2)

@@ -50,13 +50,15 @@ def _completed(found: Detections) -> Detections:
 def _stand_ins(found: Detections, proper: tf.Tensor, vocabulary: Vocabulary) -> tf.Tensor:
     """For each name that may mean nothing to the decoder, a common noun; for the others ""."""
     spoken = found.names[..., naming.SINGULAR]
-    key = naming.label_keys(spoken)
+    key = naming.names_of(naming.label_keys(spoken), vocabulary, None)[..., naming.SINGULAR]
     last = tf.strings.regex_replace(key, ".* ", "")
     people = [*word_lists.ONE_PERSON, *word_lists.PERSON_LABELS]
     known = [*map(names.label_key, vocabulary.labels), *vocabulary.nouns, *sorted(people)]
     whole, ending = tf.unstack(index_in(tf.stack([key, last]), known) >= 0)
     plain = tf.strings.regex_full_match(spoken, r"[\p{Ll} '-]+")
-    understood = ~found.binding | whole | (plain & ending) | (naming.label_keys(found.nouns) == key)
+    understood = (
+        ~found.binding | whole | (plain & ending) | (found.nouns == naming.label_keys(spoken))
+    )
     seen = tf.where(found.nouns != "", found.nouns, _ANY_THING)
     return tf.where(proper, seen, tf.where(understood, "", tf.where(ending, last, seen)))
 

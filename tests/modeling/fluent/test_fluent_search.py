@@ -21,7 +21,14 @@ from tests.vision import tiny_smolvlm
 FILE = tiny_smolvlm.tokenizer_file()
 TOKENIZER = Tokenizer(FILE, len(FILE["model"]["vocab"]))
 VOCABULARY = Vocabulary((), builders.VOCABULARY.labels, ["dog", "cat"], nouns=["fox", "otter"])
-ON_GRASS = ["a brown dog on the grass", "a dog", "two dogs on", "three dogs", "a cat on"]
+ON_GRASS = [
+    "a brown dog on the grass",
+    "a dog",
+    "two dogs on",
+    "three dogs",
+    "a cat on",
+    "some dogs",
+]
 
 
 def row(label, source="detector", name=("",) * 4, noun="", mention=False, score=1.0):
@@ -86,7 +93,7 @@ def test_a_hint_fills_a_placeholder_and_a_wrong_or_weak_one_is_dropped():
         ([given("brown wug")], "a brown wug on the grass"),
         ([row("Rex", "examples", names.proper("Rex"), "dog")], "Rex on the grass"),
         ([row("Cat", "examples", names.proper("Cat"), "dog")], "Cat on the grass"),
-        ([given("x", name=names.name_of("geese", None, True))], "two geese on the grass"),
+        ([given("x", name=names.name_of("geese", None, True))], "some geese on the grass"),
     ],
 )
 def test_a_callers_name_is_said_as_typed_with_its_article_and_number(rows, said):
@@ -98,8 +105,12 @@ def test_a_callers_name_is_said_as_typed_with_its_article_and_number(rows, said)
 
 
 def test_a_noun_of_several_tokens_is_read_whole_and_printed_once():
-    caption = write(["an elephant on the grass"], row("elephant"))
-    assert (caption.text, caption.template) == ("an elephant on the grass", "an <PL> on the grass")
+    caption = write(["a zebra on the grass"], row("zebra"))
+    assert (caption.text, caption.template) == ("a zebra on the grass", "a <PL> on the grass")
+
+
+def test_no_letter_runs_on_from_a_name():
+    assert write(["a dogk on the grass", "a dog on"], given("wug")).text == "a wug on the grass"
 
 
 def test_other_words_for_a_hint_point_to_its_box():
@@ -113,7 +124,7 @@ def test_a_required_person_is_named_by_an_ordinary_word():
 
 
 def test_excluded_words_and_phrases_are_kept_out_during_the_search():
-    sentences = ["a man on the grass", "a woman on", "a person on", "on a circle"]
+    sentences = ["a man on the grass", "a woman on", "a person on", "a person on a circle"]
     assert write(sentences, row("cat"), excluded=["man", "woman"]).text == "a person on the grass"
     assert "the grass" not in write(sentences, row("cat"), excluded=["the grass"]).text
 
