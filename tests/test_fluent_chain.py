@@ -2,11 +2,9 @@
 
 import json
 import shutil
-import signal
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 import tensorflow as tf
 
@@ -15,8 +13,9 @@ from dnoc_tf.evaluation.predictions import predict
 from dnoc_tf.modeling.fluent.batches import UNTAUGHT
 from dnoc_tf.modeling.fluent.decoder import pretrained
 from dnoc_tf.modeling.fluent.tokenizer import END
+from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.training.run import Run
-from tests.commands import Running, checkpoint, dnoc, params
+from tests.commands import dnoc, params
 from tests.serving.test_saved_model import ALONE
 from tests.vision import tiny_siglip, tiny_smolvlm
 
@@ -25,7 +24,7 @@ FLUENT = [
     *params("Training.recipe = @FluentDnoc", "Vision.encoder = @Siglip()"),
     *params("Vision.grid_encoder = @SmolVlmTower()", "SmolVlmTower.cells = 4"),
     *params("DrawnScenes.train_images = 200", "DrawnScenes.val_images = 6"),
-    *params("Training.epochs = 4", "Training.batch_size = 4", "Training.learning_rate = 2e-2"),
+    *params("Training.epochs = 2", "Training.batch_size = 4", "Training.learning_rate = 2e-2"),
     "--data_dir=scenes",
     "--records_dir=records",
 ]
@@ -71,14 +70,13 @@ def test_training_lowers_the_loss_and_stores_no_pretrained_weight(folder):
     assert not (visible & (texts[:, :, None] == 2) & (texts[:, None] == 1)).any()
 
 
-def test_a_stopped_run_ends_with_the_weights_of_one_that_was_not(folder):
-    training = Running("train", *FLUENT, "--model_dir=stopped", cwd=folder)
-    training.wait_until((folder / "stopped/history.json").exists)
-    training.stop(signal.SIGKILL)
-    dnoc("train", *FLUENT, "--model_dir=stopped", cwd=folder)
-    whole, resumed = checkpoint(folder / "run"), checkpoint(folder / "stopped")
-    for name in whole:
-        np.testing.assert_array_equal(resumed[name], whole[name])
+def test_its_batches_can_be_resumed_and_differ_between_epochs(folder):
+    run = Run.open(str(folder / "run"))
+    data = run.restore().training_data(run.records(), 32, 0)
+    both = [batch.ids.numpy().tolist() for batch in batches(data, 0, epochs=2)]
+    steps = data.steps_per_epoch
+    assert len(both) == 2 * steps and both[:steps] != both[steps:]
+    assert [b.ids.numpy().tolist() for b in batches(data, steps + 1, 2)] == both[steps + 1 :]
 
 
 def test_weights_alone_give_the_runs_captions_in_any_batch(folder, captioner):

@@ -1,0 +1,130 @@
+#!/usr/bin/env python3
+"""Captions the sets of the fluent writer's model card, and prints the scores that need no reader.
+
+python tools/fluent_table.py --data_dir=DATA --json=fluent.json
+python tools/fluent_table.py --data_dir=DATA --json=smolvlm.json --torch_python=PYTHON
+
+DATA holds coco-mini/, flickr/, things/ and web/. With --torch_python the captions are SmolVLM's
+own, from `transformers`. Captions that --json already has are kept. Whether they are true takes a
+reader: see tools/blind_labels.py.
+"""
+
+import csv
+import os
+import random
+import subprocess
+from collections.abc import Iterator, Sequence
+
+from absl import flags
+
+from dnoc_tf import Captioner, Detection
+from dnoc_tf.common import cli, files, runtime
+from dnoc_tf.common.progress import progress_bar
+from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, forms_of
+from dnoc_tf.evaluation import faults
+from dnoc_tf.evaluation.scores import Scorer
+from dnoc_tf.formats import coco
+from dnoc_tf.formats.caption_files import read_captions
+from dnoc_tf.formats.detection_files import DetectionFile
+from dnoc_tf.text import tokens
+
+_DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the four sets.", required=True)
+_JSON = flags.DEFINE_string("json", None, "The captions, by set and photo.", required=True)
+_MODEL = flags.DEFINE_string("model", "fluent", "A preset or an export.")
+_TORCH_PYTHON = flags.DEFINE_string("torch_python", None, "A Python that has transformers.")
+_ONLY = flags.DEFINE_list("only", "things,web,detail,made_up,flickr,coco", "The sets.")
+_PHOTOS = flags.DEFINE_integer("photos", None, "Takes only so many photos of each set.", 2)
+_TUNED_ON = 64
+"""The first of `coco-mini`'s validation photos chose the search's settings, and are left out."""
+_DETAILED = 40
+_BOX = (0.1, 0.1, 0.9, 0.9)
+
+
+def _path(*parts: str) -> str:
+    return os.path.join(_DATA_DIR.value, *parts)
+
+
+def _truth(name: str) -> dict[str, Sequence[str]]:
+    """A set's photos, each with its references or its right names."""
+    if name == "coco":
+        samples = coco.read_captions(_path("coco-mini/captions_val.json"))[_TUNED_ON:]
+        return {f"coco-mini/images/{sample.file_name}": sample.captions for sample in samples}
+    if name == "flickr":
+        pairs = read_captions(_path("flickr/val.csv"))
+        return {f"flickr/val/{os.path.basename(s.file_name)}": s.captions for s, _ in pairs}
+    if name == "web":
+        return {f"web/images/{file}": () for file in files.list_dir(_path("web/images"))}
+    if name == "detail":
+        every = [photo for each in ("things", "web", "flickr") for photo in _truth(each)]
+        return dict.fromkeys(random.Random(0).sample(every, _DETAILED), ())
+    rows = csv.DictReader(files.read_bytes(_path("things/names.csv")).decode().splitlines())
+    names = {f"things/images/{row['file_name']}": row["names"].split("|") for row in rows}
+    return {photo: [_made_up(photo)] for photo in names} if name == "made_up" else dict(names)
+
+
+def _made_up(seed: str) -> str:
+    rng = random.Random(seed)
+    word = "".join(rng.choice(letters) for letters in ["bdfgklmprstvz", "aeiou"] * 3)
+    word = word[rng.randint(0, 1) : rng.randint(4, 6)]
+    return rng.choice([word, word.title(), f"{word.title()} Mk{rng.randint(2, 9)}", word.upper()])
+
+
+def _captions(name: str, photos: Sequence[str], captioners: dict[bool, Captioner]) -> Iterator[str]:
+    paths, detail = [_path(photo) for photo in photos], name == "detail"
+    if _TORCH_PYTHON.value:
+        script = os.path.join(os.path.dirname(__file__), "benchmarks", "torch_smolvlm.py")
+        command = [_TORCH_PYTHON.value, script, "detail" if detail else "caption", *paths]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            yield from map(str.strip, process.stdout or ())
+        return
+    if detail not in captioners:
+        captioners[detail] = Captioner(_MODEL.value, detail=detail)
+    given = [[Detection(_made_up(photo), _BOX)] if name == "made_up" else None for photo in photos]
+    for result in captioners[detail].stream(paths, given):
+        if result.error:
+            raise result.error
+        yield str(result.caption)
+
+
+def _scores(name: str, texts: Sequence[str], truth: Sequence[Sequence[str]]) -> dict[str, float]:
+    pairs = list(zip(texts, truth, strict=True))
+    found = {"words": sum(len(text.split()) for text in texts) / len(texts)}
+    if name == "things":
+        forms = ([form for each in right for form in forms_of(each)] for right in truth)
+        named = map(tokens.has_phrase, map(tokens.words, texts), forms)
+        found["named"] = 100 * sum(named) / len(texts)
+    if name == "made_up":
+        exact = sum(f" {label} " in f" {text.replace(',', ' ')} " for text, (label,) in pairs)
+        found["said exactly"] = 100 * exact / len(texts)
+    if name in ("flickr", "coco"):
+        scores = Scorer(texts, truth, BENCHMARK_OBJECTS).quick_scores()
+        found["CIDEr"] = scores["CIDEr"]
+    if name == "coco":
+        boxes = DetectionFile(_path("coco-mini/instances_val.json"))
+        samples = coco.read_captions(_path("coco-mini/captions_val.json"))[_TUNED_ON:][: len(texts)]
+        present = [[each.label for each in s.detections or ()] for s in boxes.attach(samples)]
+        found["pooled F1"] = scores["f1"]["all_forms"]["pooled"]
+        found["CHAIR"] = faults.chair(texts, present, boxes.class_names())["captions"]
+    return found
+
+
+def main(arguments: list[str]) -> None:
+    cli.no_arguments(arguments)
+    runtime.be_lean()
+    done = files.read_json(_JSON.value) if files.exists(_JSON.value) else {}
+    captioners: dict[bool, Captioner] = {}
+    for name in _ONLY.value:
+        truth, texts = dict(list(_truth(name).items())[: _PHOTOS.value]), done.setdefault(name, {})
+        if left := [photo for photo in truth if photo not in texts]:
+            with progress_bar(name, len(left), "photo") as bar:
+                for photo, text in zip(left, _captions(name, left, captioners), strict=True):
+                    texts[photo] = text
+                    files.write_json(_JSON.value, done)
+                    bar.update()
+        scores = _scores(name, [texts[photo] for photo in truth], list(truth.values()))
+        shown = ", ".join(f"{measure} {value:.1f}" for measure, value in scores.items())
+        print(f"{name}, {len(truth)} photos: {shown}", flush=True)
+
+
+if __name__ == "__main__":
+    cli.run(main)
