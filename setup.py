@@ -35,6 +35,8 @@ setup(
         "inflect>=7",
         "jinja2>=3.1",
         "keras>=3.10",
+        "lemminflect>=0.2.3",
+        "lxml>=5",
         "matplotlib>=3.8",
         "ml-dtypes>=0.5",
         "numpy>=1.26",
