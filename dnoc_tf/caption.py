@@ -5,20 +5,23 @@ dnoc caption --objects="tiger,sea otter" --examples=examples/ photos/
 dnoc caption --detections=boxes.json --mention=axolotl photos/
 """
 
+import contextlib
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from absl import flags
 
-from dnoc_tf import __version__
 from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import say, silence, warn
 
 if TYPE_CHECKING:
     from dnoc_tf.formats.sample import Sample
-    from dnoc_tf.outputs.journal import OutputFile
+    from dnoc_tf.outputs.destinations import Destinations
+    from dnoc_tf.outputs.journal import Entry
+    from dnoc_tf.text.caption import Result
 
 _MODEL = flags.DEFINE_string(
     "model", None, "A preset or an export. By default fluent; without photos, open."
@@ -40,70 +43,154 @@ _DETAIL = flags.DEFINE_bool("detail", False, "Writes two to four sentences about
 _EXCLUDE = flags.DEFINE_string("exclude", None, "Words never to say: man,woman, or a file.")
 _PREFIX = flags.DEFINE_string("prefix", "", "Text before each caption, such as a trigger word.")
 _OUTPUT = flags.DEFINE_string(
-    "output", None, "Writes a .csv, a .json COCO results list, or .jsonl with the grounding."
+    "output", None, "Adds to a .csv, a .json COCO results list, or .jsonl with the grounding."
 )
-_REPORT = flags.DEFINE_string("report", None, "Writes a gallery as one HTML page.")
+_IMAGE_IDS = flags.DEFINE_string(
+    "image_ids", None, "A COCO file, such as nocaps', whose image ids the output takes."
+)
+_SIDECARS = flags.DEFINE_list("sidecars", [], "Files to write beside each photo: txt, xmp or both.")
+_REDO = flags.DEFINE_bool(
+    "redo", False, "Captions again what the output and sidecars hold, corrections included."
+)
+_REPORT = flags.DEFINE_string("report", None, "Writes one HTML page to review captions in.")
 _PICTURES = flags.DEFINE_string(
     "pictures", None, "A folder for the photos with boxes and captions."
 )
 
 
 def main(paths: list[str]) -> int:
-    from dnoc_tf.formats.detection_formats.reading import files_read
-    from dnoc_tf.formats.inputs import find_samples
-    from dnoc_tf.formats.label_files import read_labels
-    from dnoc_tf.outputs import pictures, report, tables
-    from dnoc_tf.outputs.journal import OutputFile, state_of
+    from dnoc_tf.outputs import pictures, review
+    from dnoc_tf.outputs.destinations import Destinations
+    from dnoc_tf.outputs.output_file import OutputFile
+    from dnoc_tf.outputs.sidecars import Sidecars, kinds_in
     from dnoc_tf.serving import presets
     from dnoc_tf.serving.export_info import ExportInfo
 
-    detections, labels, detector = _DETECTIONS.value, _LABELS.value, _DETECTOR.value
-    if detections and detector:
-        raise DnocError("Give --detections or --detector, not both.")
-    samples = find_samples(paths, detections, read_labels(labels) if labels else None)
+    kinds, samples = kinds_in(_SIDECARS.value), _samples(paths)
     info = ExportInfo.read(folder := presets.folder_of(_MODEL.value, bool(paths) or _DETAIL.value))
-    info.check(bool(paths), bool(detections or detector), _MENTION.value)
+    info.check(bool(paths), bool(_DETECTIONS.value or _DETECTOR.value), _MENTION.value)
     info.check_options(bool(_EXCLUDE.value), _DETAIL.value)
-    objects, examples, shown = _OBJECTS.value, _EXAMPLES.value, []
-    if objects is not None or examples is not None:
-        info.require_open("--objects" if examples is None else "--examples", bool(paths))
-        shown = list(files.walk(examples)) if examples else []
-    inputs = [
-        objects if objects and files.exists(objects) else None,
-        *shown,
-        labels,
-        detector,
-        *(files_read(detections) if detections else ()),
-        *files.walk(folder),
-    ]
-    cli.check_outputs([_OUTPUT.value, _REPORT.value], [*inputs, *(s.path for s in samples)])
+    if _OBJECTS.value is not None or _EXAMPLES.value is not None:
+        info.require_open("--objects" if _EXAMPLES.value is None else "--examples", bool(paths))
+    _check_outputs(samples, kinds, folder)
+
+    run = samples, (settings := _settings(info.origin, folder)), _REDO.value
+    path = _OUTPUT.value
+    with OutputFile.open(path, *run) if path else contextlib.nullcontext() as output:
+        sidecars = Sidecars(kinds, *run) if kinds else None
+        skipped = _caption(destinations := Destinations(samples, output, sidecars), settings)
+    if sidecars:
+        sidecars.finish()
+    if summary := destinations.summary():
+        say(summary)
+    if _REPORT.value and (destinations.captions or not samples):
+        review.write_review(_REPORT.value, destinations, info.is_novel)
+    if _PICTURES.value:
+        captioned = [(samples[place], caption) for place, caption in destinations.captions.items()]
+        pictures.write_pictures(_PICTURES.value, captioned)
+    if destinations.incomplete:
+        say(f"{destinations.incomplete:,} caption(s) lack a --mention that was not detected.")
+    lacking = destinations.incomplete or sidecars and sidecars.left_out
+    return cli.skipped_status(skipped) or (cli.INCOMPLETE if lacking else 0)
+
+
+def _samples(paths: Sequence[str]) -> list["Sample"]:
+    from dnoc_tf.formats.inputs import find_samples
+    from dnoc_tf.formats.label_files import read_labels
+    from dnoc_tf.outputs.image_ids import with_ids_from
+
+    if _DETECTIONS.value and _DETECTOR.value:
+        raise DnocError("Give --detections or --detector, not both.")
+    if _SIDECARS.value and not paths:
+        raise DnocError("Sidecars are written beside photos. Give the photos too.")
+    labels = read_labels(_LABELS.value) if _LABELS.value else None
+    drawn = [_PICTURES.value] if _PICTURES.value else []
+    samples = find_samples(paths, _DETECTIONS.value, labels, skip=drawn)
+    return with_ids_from(_IMAGE_IDS.value, samples) if _IMAGE_IDS.value else samples
+
+
+def _check_outputs(samples: Sequence["Sample"], kinds: Sequence[str], model: str) -> None:
+    """Refuses, before the work, what cannot be written or would replace an input."""
+    from dnoc_tf.formats.detection_formats.reading import files_read
+    from dnoc_tf.outputs import sidecars, tables
+
+    lists = _OBJECTS.value, _EXCLUDE.value, _LABELS.value, _IMAGE_IDS.value
+    read = [path for path in lists if path and files.exists(path)]
+    read += files_read(_DETECTIONS.value) if _DETECTIONS.value else ()
+    beside = {files.absolute(path): path for path in sidecars.paths_for(kinds, samples)}
+    for path in filter(None, (*read, _OUTPUT.value, _REPORT.value)):
+        if files.absolute(path) in beside:
+            raise DnocError(f"{path} has the name of a photo's sidecar. Move it elsewhere.")
+    shown = files.walk(_EXAMPLES.value) if _EXAMPLES.value else ()
+    inputs = [*read, *shown, _DETECTOR.value, *files.walk(model), *(s.path for s in samples)]
+    cli.check_outputs([_OUTPUT.value, _REPORT.value], inputs)
     if _PICTURES.value:
         cli.check_writable(_PICTURES.value)
     tables.check_suffix(_OUTPUT.value)
 
-    settings = [__version__, info.origin, state_of(labels), state_of(detector)]
-    settings += [_MENTION.value, _MIN_SCORE.value, _SENTENCE.value]
-    settings += [state_of(objects), state_of(examples), state_of(_EXCLUDE.value)]
-    settings += [_DETAIL.value, _PREFIX.value]
-    with OutputFile.open(_OUTPUT.value, settings) as output:
-        status = _caption(samples, output)
-        if _REPORT.value:
-            report.write_gallery(_REPORT.value, output.captioned, info.is_novel)
-        if _PICTURES.value:
-            pictures.write_pictures(_PICTURES.value, output.captioned)
-    return status
+
+def _settings(origin: str, model: str) -> str:
+    """A hash of all that decides a caption, but for its image."""
+    from dnoc_tf.outputs.journal import state_of
+    from dnoc_tf.serving.export_info import THINGS_FILE
+
+    things = os.path.join(model, THINGS_FILE)
+    contents = [flag.value for flag in (_LABELS, _DETECTOR, _OBJECTS, _EXAMPLES, _EXCLUDE)]
+    contents += [things if files.exists(things) else None]
+    values = [flag.value for flag in (_MENTION, _MIN_SCORE, _SENTENCE, _DETAIL, _PREFIX)]
+    return files.fingerprint([origin, [state_of(each) for each in contents], values])
 
 
-def _caption(samples: Sequence["Sample"], output: "OutputFile") -> int:
-    """Prints each caption and adds it to `output`. Returns the exit status."""
-    from dnoc_tf.formats.photos import UnreadablePhoto
+def _caption(destinations: "Destinations", settings: str) -> list[str]:
+    """Prints each image's caption, kept or new. Returns the names of those that were skipped."""
+    samples, skipped = destinations.samples, []
+    left = [sample for place, sample in enumerate(samples) if destinations.need_caption(place)]
+    entries = _new_entries(left, settings)
+    for place, sample in enumerate(samples):
+        entry = None
+        if destinations.need_caption(place) and (entry := next(entries)) is None:
+            skipped.append(sample.file_name)
+        elif (caption := destinations.add(place, entry)) is not None:
+            try:
+                cli.print_row(sample.path or sample.file_name, caption.text)
+            except BrokenPipeError:
+                if not (_OUTPUT.value or _SIDECARS.value or _REPORT.value or _PICTURES.value):
+                    raise
+                silence(sys.stdout)
+    return skipped
+
+
+def _new_entries(samples: Sequence["Sample"], settings: str) -> Iterator["Entry | None"]:
+    """Captions each image, or says why it is skipped. The model loads at the first usable one."""
+    from dnoc_tf.formats.photos import UnreadablePhoto, read_photo
+    from dnoc_tf.outputs.journal import NO_SETTINGS, Entry
     from dnoc_tf.serving import presets
+
+    results = None
+    for place, sample in enumerate(samples):
+        try:
+            if sample.fault:
+                raise UnreadablePhoto(sample.fault)
+            if results is None:
+                if sample.path:
+                    read_photo(sample.path)
+                results = _results([each for each in samples[place:] if not each.fault])
+            if (result := next(results)).caption is None:
+                raise result.error or AssertionError("A result has a caption or an error.")
+        except UnreadablePhoto as error:
+            warn(f"{error} It is skipped.")
+            yield None
+            continue
+        for warning in result.caption.warnings:
+            warn(f"{sample.path or sample.file_name}: {warning}")
+        fell_back = result.model != (_MODEL.value or presets.defaults(bool(sample.path))[0])
+        made_by = NO_SETTINGS if fell_back else settings
+        yield Entry.of(sample, result.caption, made_by, incomplete=bool(result.missing))
+
+
+def _results(samples: Sequence["Sample"]) -> Iterator["Result"]:
     from dnoc_tf.serving.captioner import Captioner
 
-    kept = [output.kept(sample) for sample in samples]
-    left = [sample for sample, row in zip(samples, kept, strict=True) if row is None]
-    if len(left) < len(samples):
-        say(f"Going on after {len(samples) - len(left):,} of {len(samples):,} images.")
     runtime.be_lean()
     captioner = Captioner(
         _MODEL.value,
@@ -117,40 +204,9 @@ def _caption(samples: Sequence["Sample"], output: "OutputFile") -> int:
         exclude=_EXCLUDE.value,
         prefix=_PREFIX.value,
     )
-    readable = [sample for sample in left if not sample.fault]
-    photos, detections = [s.path for s in readable], [s.detections for s in readable]
-    results, skipped, incomplete = (
-        captioner.stream(photos, detections, mention=_MENTION.value),
-        [],
-        0,
-    )
-    for sample, row in zip(samples, kept, strict=True):
-        if row is None:
-            result = None if sample.fault else next(results)
-            if result and result.error and not isinstance(result.error, UnreadablePhoto):
-                raise result.error
-            if result is None or result.caption is None:
-                warn(f"{result.error if result else sample.fault} It is skipped.")
-                skipped.append(sample.file_name)
-                continue
-            for warning in result.caption.warnings:
-                warn(f"{sample.path or sample.file_name}: {warning}")
-            if result.model != (_MODEL.value or presets.defaults(bool(sample.path))[0]):
-                output.keep_apart()  # It has fallen back to another model.
-            row = result.caption, bool(result.missing)
-        caption, unmet = row
-        output.add(sample, row)
-        incomplete += unmet
-        try:
-            cli.print_row(sample.path or sample.file_name, caption.text)
-        except BrokenPipeError:
-            if not (_OUTPUT.value or _REPORT.value or _PICTURES.value):
-                raise
-            silence(sys.stdout)
-    if incomplete:
-        say(f"{incomplete:,} caption(s) lack a --mention that was not detected.")
-    return cli.skipped_status(skipped) or (cli.INCOMPLETE if incomplete else 0)
+    photos, detections = [s.path for s in samples], [s.detections for s in samples]
+    return captioner.stream(photos, detections, mention=_MENTION.value)
 
 
 if __name__ == "__main__":
-    cli.run(main, resumes=lambda: _OUTPUT.value)
+    cli.run(main, resumes=lambda: _OUTPUT.value or _SIDECARS.value)

@@ -1,1 +1,1 @@
-"""Where captions go: tables, the journal of a run, pictures and the report."""
+"""Where captions go: tables, sidecars, the journal of what was written, pictures and the report."""

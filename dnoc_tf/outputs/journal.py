@@ -1,104 +1,172 @@
-"""`caption --output`, which keeps each row as it comes, so that a stopped command can go on.
+"""What the model wrote for each image, and from what.
 
-Until the output is whole, `<output>.progress` stands beside it. Each line there is one caption,
-under a hash of its image and of the settings, so what other inputs gave is never taken for it.
+This tells a correction from the model's own text, and a finished image from one that has changed.
+A run adds each entry to a progress file at once, and folds that into the journal when it ends.
 """
 
 import contextlib
 import dataclasses
+import functools
 import json
+import os
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
-from dnoc_tf.common import files, locks
+from dnoc_tf.common import files
 from dnoc_tf.formats import text_files
 from dnoc_tf.formats.sample import Sample
-from dnoc_tf.outputs import tables
 from dnoc_tf.text.caption import Caption, Mention
 
-Row = tuple[Caption, bool]
-"""A caption, and whether it lacks a required mention."""
+NO_SETTINGS = ""
+"""Marks a caption that no settings stand for, such as a fallback model's. It is never reused."""
 
 
 def state_of(path: str | None) -> Any:
-    """What changes when a file, or any file in a folder, does."""
+    """What changes when the content of a file or a folder does. Any other text is itself."""
     if not (path and files.exists(path)):
         return path
-    inside = files.walk(path) if files.is_dir(path) else [path]
-    return [(files.absolute(p), files.size_and_time(p)) for p in inside if files.exists(p)]
+    if not files.is_dir(path):
+        return files.digest(path)
+    inside = filter(files.exists, files.walk(path))
+    return [(os.path.relpath(each, path), files.digest(each)) for each in inside]
 
 
-class OutputFile:
-    """The rows so far. Without a `path` it only collects them."""
+def same_text(first: str, second: str) -> bool:
+    """Whether two texts differ at most as saving in another program changes them."""
+    return first == second or plain(first) == plain(second)
 
-    def __init__(self, path: str | None, settings: Any, journal: IO[str] | None) -> None:
-        self.captioned: list[tuple[Sample, Caption]] = []
-        self._path = path
-        self._settings = files.fingerprint(settings)
-        self._journal = journal
-        self._kept: dict[str, Row] = {}
-        local = path and not files.is_remote(path)
-        self._line = tables.LINES.get(text_files.extension(path or "")) if local else None
-        self._growing = False
-        if journal:
-            journal.seek(0)
-            self._kept = dict(_read(journal))
-            journal.write("\n")  # Ends a line that a kill has cut.
+
+def plain(text: str) -> str:
+    """With single spaces and composed accents, and as a UTF-8 file can hold it."""
+    return text_files.tidy(text.encode(errors="replace").decode())
+
+
+def _stat(sample: Sample) -> tuple[int, ...]:
+    with contextlib.suppress(OSError):  # It is named and skipped when its pixels are read.
+        return files.size_and_time(sample.path) if sample.path else ()
+    return ()
+
+
+@functools.lru_cache(1024)
+def _digest(path: str | None, stat: tuple[int, ...]) -> str:
+    with contextlib.suppress(OSError):
+        return files.digest(path)[:16] if path and stat else ""
+    return ""
+
+
+def _boxes(sample: Sample) -> str:
+    if sample.detections is None:
+        return ""
+    return files.fingerprint([[dataclasses.astuple(d) for d in sample.detections], sample.fault])
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    """A caption with what it was made from.
+
+    Attributes:
+      settings: A hash of the model and the flags, or `NO_SETTINGS`.
+      stat: The photo's size and time. While they stay the same, `digest` is not checked.
+      digest: A hash of the photo's bytes, so that a copy of it counts as the same photo.
+      boxes: A hash of the detections that a file gave.
+      incomplete: Whether the caption lacks a required mention.
+      corrected: Whether its text is a user's.
+      keywords: Those that were added to a sidecar for it.
+    """
+
+    caption: Caption
+    settings: str
+    stat: tuple[int, ...]
+    digest: str
+    boxes: str
+    incomplete: bool = False
+    corrected: bool = False
+    keywords: tuple[str, ...] = ()
 
     @classmethod
-    @contextlib.contextmanager
-    def open(cls, path: str | None, settings: Any) -> Iterator["OutputFile"]:
-        """Holds the output. If the block ends, the output is whole and its progress is removed."""
-        if not path:
-            yield cls(None, settings, None)
-            return
-        progress = f"{path}.progress"
-        if files.is_remote(path):  # An object store cannot append.
-            progress = files.cache_dir("progress", files.fingerprint(path))
-        with locks.appending(progress, path) as journal:
-            output = cls(path, settings, journal)
-            try:
-                yield output
-                tables.write_results(path, output.captioned)
-                files.remove(progress)
-            finally:
-                if not output._kept:
-                    files.remove(progress)
+    def of(cls, sample: Sample, caption: Caption, settings: str, **facts: Any) -> "Entry":
+        stat = _stat(sample)
+        return cls(caption, settings, stat, _digest(sample.path, stat), _boxes(sample), **facts)
 
-    def keep_apart(self) -> None:
-        """The rows from here on are not what the settings give, so no later run may take them."""
-        self._settings = ""
-
-    def _key(self, sample: Sample) -> str:
-        found = [dataclasses.astuple(each) for each in sample.detections or ()]
-        given = sample.detections is not None, found, sample.fault
-        return files.fingerprint([self._settings, sample.file_name, state_of(sample.path), given])
-
-    def kept(self, sample: Sample) -> Row | None:
-        """What an earlier run of the same command gave for this very image."""
-        return self._kept.get(self._key(sample)) if self._kept else None
-
-    def add(self, sample: Sample, row: Row) -> None:
-        self.captioned.append((sample, row[0]))
-        if not (self._path and self._journal):
-            return
-        if (key := self._key(sample)) not in self._kept:
-            self._kept[key] = row
-            print(json.dumps([key, dataclasses.asdict(row[0]), row[1]]), file=self._journal)
-            self._journal.flush()
-        elif not self._growing:
-            return  # The output may still hold later rows too.
-        if self._line and self._growing:
-            with open(self._path, "a", encoding="utf-8", errors="replace", newline="") as file:
-                file.write(self._line(sample, row[0]))
-        elif self._line:
-            tables.write_results(self._path, self.captioned)
-            self._growing = True
+    def for_photo(self, sample: Sample) -> "Entry | None":
+        """This entry with the photo's present time, or None if the photo has changed."""
+        if (stat := _stat(sample)) == self.stat:
+            return self
+        same = _digest(sample.path, stat) == self.digest
+        return dataclasses.replace(self, stat=stat) if same else None
 
 
-def _read(journal: IO[str]) -> Iterator[tuple[str, Row]]:
-    for line in journal:
-        with contextlib.suppress(ValueError, TypeError, KeyError):  # Such a row is made again.
-            key, fields, unmet = json.loads(line)
-            mentions = (Mention(**{**m, "box": tuple(m["box"])}) for m in fields["mentions"])
-            yield key, (Caption(fields["text"], fields["template"], tuple(mentions)), unmet)
+class Journal:
+    """The entries for one output, or for one folder's sidecars, each under a name.
+
+    Attributes:
+      was_stopped: Whether an earlier run has left entries in the progress file.
+    """
+
+    def __init__(self, path: str, progress: str) -> None:
+        self._path, self._progress = path, progress
+        self._finished, self._unfinished = _read(path), _read(progress)
+        self._settled: dict[str, list[Entry]] = {}
+        self.was_stopped = bool(self._unfinished)
+
+    @staticmethod
+    def progress_of(path: str) -> str:
+        """An object store cannot append, so its progress is kept in the cache."""
+        if files.is_remote(path):
+            return files.cache_dir("progress", files.fingerprint(path))
+        return f"{path}.progress"
+
+    def finished(self, name: str) -> list[Entry]:
+        """The entries of runs that came to their end."""
+        return self._finished.get(name, [])
+
+    def entries(self, name: str) -> list[Entry]:
+        """All that a file may hold under this name without a user's doing, oldest first."""
+        return self.finished(name) + self._unfinished.get(name, [])
+
+    def current(self, name: str, sample: Sample, settings: str, redo: bool) -> Entry | None:
+        """What these settings gave for this very image. With `redo`, only in a stopped run."""
+        for entry in reversed(self._unfinished.get(name, []) if redo else self.entries(name)):
+            fits = entry.settings == settings and entry.boxes == _boxes(sample)
+            if fits and (found := entry.for_photo(sample)):
+                return found
+        return None
+
+    def add(self, name: str, entry: Entry) -> None:
+        """Call this before the caption is written anywhere. `finish` keeps only this entry."""
+        self._settled[name] = [entry]
+        if _line(name, entry) not in (_line(name, known) for known in self.entries(name)):
+            self._unfinished.setdefault(name, []).append(entry)
+            files.make_dirs(os.path.dirname(self._progress))
+            with open(self._progress, "a", encoding="utf-8") as file:
+                file.write(f"\n{_line(name, entry)}")  # The break ends a line that a kill has cut.
+
+    def finish(self) -> None:
+        if self._unfinished:
+            names = {**self._finished, **self._unfinished}
+            kept = ((n, e) for n in names for e in self._settled.get(n) or self.entries(n))
+            files.write_text(self._path, "".join(f"{_line(*pair)}\n" for pair in kept))
+        files.remove(self._progress)
+
+
+def _line(name: str, entry: Entry) -> str:
+    return json.dumps({"name": name, **dataclasses.asdict(entry)})
+
+
+def _read(path: str) -> dict[str, list[Entry]]:
+    entries: dict[str, list[Entry]] = {}
+    for name, entry in _parsed(files.read_bytes(path) if files.exists(path) else b""):
+        entries.setdefault(name, []).append(entry)
+    return entries
+
+
+def _parsed(content: bytes) -> Iterator[tuple[str, Entry]]:
+    """A damaged line is passed over. Its caption then counts as a user's, so nothing is lost."""
+    for line in content.splitlines():
+        with contextlib.suppress(ValueError, TypeError, KeyError):
+            fields = json.loads(line)
+            said = fields["caption"]
+            mentions = tuple(Mention(**{**m, "box": tuple(m["box"])}) for m in said["mentions"])
+            caption = Caption(said["text"], said["template"], mentions, tuple(said["warnings"]))
+            fields |= {key: tuple(fields[key]) for key in ("stat", "keywords")}
+            yield fields.pop("name"), Entry(**{**fields, "caption": caption})

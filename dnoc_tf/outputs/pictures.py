@@ -1,6 +1,5 @@
 """`caption --pictures`: each photo with its boxes and its caption."""
 
-import io
 import os
 
 from dnoc_tf.common import files
@@ -15,5 +14,5 @@ def write_pictures(folder: str, captioned: Captioned) -> None:
         name = "/".join(part for part in sample.file_name.split("/") if part not in ("", ".", ".."))
         name = f"{name}.{len(taken)}" if name in taken else name
         taken.add(name)
-        drawing.annotate(sample, caption, 800).save(content := io.BytesIO(), "JPEG", quality=90)
-        files.write_bytes(os.path.join(folder, f"{name}.caption.jpg"), content.getvalue())
+        content = drawing.jpeg(drawing.annotate(sample, caption, 800), quality=90)
+        files.write_bytes(os.path.join(folder, f"{name}.caption.jpg"), content)

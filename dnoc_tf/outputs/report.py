@@ -1,10 +1,8 @@
 """One self-contained HTML page of scores and captioned photos.
 
-The template escapes everything from the data, and the page's script only shows and hides elements.
+The templates escape everything from the data, and their scripts never treat it as markup.
 """
 
-import base64
-import io
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -22,19 +20,18 @@ from dnoc_tf.outputs import drawing
 from dnoc_tf.text.caption import Caption
 
 MAX_CARDS = 300
-"""With thumbnails of `_SIDE` pixels, this keeps a page near 10 MB for any number of images."""
-_SIDE = 360
+"""With thumbnails of `SIDE` pixels, this keeps a page near 10 MB for any number of images."""
+SIDE = 360
 _KINDS = ("hit", "miss", "false alarm")
 
 Tags = list[tuple[str, str]]
 """An image's objects, each with its outcome."""
 
 
-def _card(sample: Sample, caption: Caption, tags: Tags) -> dict[str, Any]:
-    image, thumbnail = drawing.picture(sample, _SIDE), ""
-    if image:
-        image.save(encoded := io.BytesIO(), "JPEG", quality=70)
-        thumbnail = base64.b64encode(encoded.getvalue()).decode()
+def card(sample: Sample, caption: Caption, tags: Tags, side: int = SIDE) -> dict[str, Any]:
+    """What a page shows of one image."""
+    image = drawing.picture(sample, side)
+    thumbnail = drawing.data_url(image, quality=70) if image else ""
     size = image.size if image else sample.size if all(sample.size) else (4, 3)
     return {"sample": sample, "caption": caption, "tags": tags, "jpeg": thumbnail, "size": size}
 
@@ -56,10 +53,11 @@ def _choose(tags: Sequence[Tags], limit: int) -> list[int]:
     return list(dict.fromkeys(place for place in turns if place is not None))[:limit]
 
 
-def _write(path: str, marked: Sequence[str], **fields: Any) -> None:
+def write_page(path: str, template: str, marked: Sequence[str], **fields: Any) -> None:
+    """Fills in a template. The words for the `marked` objects are bold."""
     loader = jinja2.PackageLoader("dnoc_tf", "outputs")
     pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    page = pages.get_template("report.html")
+    page = pages.get_template(template)
     files.write_text(path, page.render(fields, colours=drawing.COLOURS, split=_split_at(marked)))
 
 
@@ -79,32 +77,16 @@ def write_report(
     f1, said, wanted = scores["f1"]["all_forms"], outcomes.said, outcomes.wanted
     figures = {f"{name} F1": f1[name] for name in ("average", "pooled") if f1}
     counts = np.stack([said & wanted, ~said & wanted, said & ~wanted]).sum(1).T
-    _write(
+    write_page(
         path,
+        "report.html",
         objects,
         title="Caption evaluation",
         notice=scores.get("notice", ""),
         figures=figures | {name: scores[name] for name in CAPTION_METRICS if name in scores},
         table=[(name, f1[name], row) for name, row in zip(objects, counts, strict=True)],
         filters={"Object": objects, "Outcome": _KINDS if objects else ()},
-        cards=[_card(*captioned[i], tags[i]) for i in _choose(tags, MAX_CARDS)],
+        cards=[card(*captioned[i], tags[i]) for i in _choose(tags, MAX_CARDS)],
         total=len(captioned),
         is_novel=HeldOut(objects).named_in,
-    )
-
-
-def write_gallery(path: str, captioned: Captioned, is_novel: Callable[[str], bool]) -> None:
-    """Captions without references, with a filter for the objects that they mention."""
-    tags = [
-        [(label, "") for label in dict.fromkeys(m.label for m in c.mentions)] for _, c in captioned
-    ]
-    chosen = sorted(_choose(tags, MAX_CARDS))
-    _write(
-        path,
-        (),
-        title="Captions",
-        filters={"Object": sorted({label for i in chosen for label, _ in tags[i]})},
-        cards=[_card(*captioned[i], tags[i]) for i in chosen],
-        total=len(captioned),
-        is_novel=is_novel,
     )

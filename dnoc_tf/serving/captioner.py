@@ -16,6 +16,7 @@ from dnoc_tf.formats.exclusions import read_excluded
 from dnoc_tf.formats.label_files import Labels, read_labels
 from dnoc_tf.formats.photos import Photo
 from dnoc_tf.formats.things import Objects, read_examples, read_objects
+from dnoc_tf.outputs import notebook
 from dnoc_tf.serving import presets
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.serving.requests import Settings
@@ -171,7 +172,11 @@ class Captioner:
         self._info.check_mention(wanted)
         listed = self._objects if objects is None else self._listed(objects)
         batches = _batches(_paired(photos, detections))
-        return (r for batch in batches for r in self._results(batch, wanted, listed))
+        return (
+            self._finished(result, photo)
+            for batch in batches
+            for result, (photo, _) in zip(self._results(batch, wanted, listed), batch, strict=True)
+        )
 
     def _listed(self, objects: Names | None) -> Objects | None:
         if objects is None:
@@ -201,17 +206,17 @@ class Captioner:
         for model, following in itertools.pairwise([*better, last]):
             try:
                 if model not in self._unavailable:
-                    return self._finished(self._pipeline(model).results(images, mention, objects))
+                    return self._pipeline(model).results(images, mention, objects)
             except Unavailable as error:
                 self._unavailable.add(model)
                 warn(f"{error} Until then the model '{following}' is used, which says less.")
-        return self._finished(self._pipeline(last).results(images, mention, objects))
+        return self._pipeline(last).results(images, mention, objects)
 
-    def _finished(self, results: list[Result]) -> list[Result]:
-        def finished(caption: Caption) -> Caption:
-            return with_prefix(as_sentence(caption) if self._sentence else caption, self._prefix)
-
-        return [r._replace(caption=r.caption and finished(r.caption)) for r in results]
+    def _finished(self, result: Result, photo: Photo | None) -> Result:
+        if (caption := result.caption) is None:
+            return result
+        caption = with_prefix(as_sentence(caption) if self._sentence else caption, self._prefix)
+        return result._replace(caption=notebook.shown_with(caption, photo))
 
 
 def _paired(photos: Iterable[Any] | None, detections: Iterable[Any] | None) -> Iterator["Image"]:

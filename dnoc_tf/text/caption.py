@@ -1,7 +1,9 @@
 """A finished caption, with the detection behind each object that it names."""
 
+import copy
 import dataclasses
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from dnoc_tf.common.errors import DnocError
@@ -33,7 +35,7 @@ class Mention:
 
 @dataclasses.dataclass(frozen=True)
 class Caption:
-    """What is said of an image.
+    """What is said of an image. A notebook shows it as the photo, with its mentions' boxes.
 
     Attributes:
       template: The text as the model wrote it, with a placeholder for each name from its memory.
@@ -49,6 +51,14 @@ class Caption:
     def __str__(self) -> str:
         return self.text
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the fields alone, and nothing of the photo."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def _repr_html_(self) -> str | None:
+        display = getattr(self, "_display", None)
+        return display(self) if display else None
+
 
 class Result(NamedTuple):
     """What `Captioner.stream` yields for an image: a `caption`, or else an `error`.
@@ -62,6 +72,29 @@ class Result(NamedTuple):
     error: DnocError | None
     missing: Mapping[str, str]
     model: str
+
+
+def with_display(caption: Caption, display: Callable[[Caption], str]) -> Caption:
+    """With a function that gives its HTML. That is no field, so `asdict` still gives plain data."""
+    caption = copy.copy(caption)
+    object.__setattr__(caption, "_display", display)
+    return caption
+
+
+def with_text(caption: Caption, text: str) -> Caption:
+    """The caption as a user has corrected it, with the mentions whose words are still there."""
+    mentions: list[Mention] = []
+    for mention in caption.mentions:
+        words = re.compile(rf"(?i)(?<!\w){re.escape(mention.text)}(?!\w)")
+        free = (
+            found
+            for found in words.finditer(text)
+            if all(found.end() <= other.start or other.end <= found.start() for other in mentions)
+        )
+        if found := next(free, None):
+            start, end = found.span()
+            mentions.append(dataclasses.replace(mention, text=found[0], start=start, end=end))
+    return Caption(text, "", tuple(sorted(mentions, key=lambda mention: mention.start)))
 
 
 def with_prefix(caption: Caption, prefix: str) -> Caption:
