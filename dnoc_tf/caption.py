@@ -185,7 +185,10 @@ def _new_entries(samples: Sequence["Sample"], settings: str) -> Iterator["Entry 
             warn(f"{sample.path or sample.file_name}: {warning}")
         fell_back = result.model != (_MODEL.value or presets.defaults(bool(sample.path))[0])
         made_by = NO_SETTINGS if fell_back else settings
-        yield Entry.of(sample, result.caption, made_by, incomplete=bool(result.missing))
+        if _OUTPUT.value or _SIDECARS.value:
+            yield Entry.of(sample, result.caption, made_by, incomplete=bool(result.missing))
+        else:  # Nothing is kept, so the photo needs no hash.
+            yield Entry(result.caption, incomplete=bool(result.missing))
 
 
 def _results(samples: Sequence["Sample"]) -> Iterator["Result"]:

@@ -75,10 +75,10 @@ class Entry:
     """
 
     caption: Caption
-    settings: str
-    stat: tuple[int, ...]
-    digest: str
-    boxes: str
+    settings: str = NO_SETTINGS
+    stat: tuple[int, ...] = ()
+    digest: str = ""
+    boxes: str = ""
     incomplete: bool = False
     corrected: bool = False
     keywords: tuple[str, ...] = ()

@@ -19,7 +19,7 @@ _NOTEBOOKS = ("IPython", "marimo")
 
 
 def shown_with(caption: Caption, photo: photos.Photo | None) -> Caption:
-    """The caption keeps its photo's path. Of pixels it keeps a thumbnail, and only in a notebook."""
+    """The caption keeps its photo's path. Of pixels it keeps a thumbnail, only in a notebook."""
     source: str | bytes | None = None
     if isinstance(photo, str | os.PathLike):
         source = files.absolute(os.fspath(photo))

@@ -85,7 +85,8 @@ class OutputFile:
             self._journal.add(name, own or unknown)
             return
         written = name in self._before and same_text(self._before[name], caption.text)
-        written = written and self._kept[place] is not None and not self._journal.was_stopped
+        finished = (dataclasses.replace(e, stat=entry.stat) for e in self._journal.finished(name))
+        written = written and not self._redo and entry in finished
         self._journal.add(name, entry)
         if not written:
             self._new[place] = caption

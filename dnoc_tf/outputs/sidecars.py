@@ -111,9 +111,9 @@ class XmpSidecar(Sidecar):
         if existing := self._existing():
             return existing
         packet = xmp.Xmp()
-        with contextlib.suppress(Exception):  # A photo that cannot be read is named elsewhere.
-            with Image.open(io.BytesIO(files.read_bytes(self.photo))) as image:
-                packet.take_from(xmp.Xmp(image.info["xmp"].rstrip(b"\0")))
+        with contextlib.suppress(Exception):  # It has no XMP, or is named elsewhere as unreadable.
+            embedded = Image.open(io.BytesIO(files.read_bytes(self.photo))).info["xmp"]
+            packet.take_from(xmp.Xmp(embedded.rstrip(b"\0")))
         return packet
 
     def users_text(self) -> str | None:

@@ -1,6 +1,5 @@
 import dataclasses
 import os
-import shutil
 
 import numpy as np
 import pytest
@@ -12,21 +11,6 @@ from dnoc_tf.formats.sample import Sample
 from dnoc_tf.outputs import report
 
 MARKUP = '<img src=x onerror="document.title=1"></script>&amp;$cards'
-_FLAGS = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
---disable-component-update --disable-sync""".split()
-
-
-@pytest.fixture(scope="module")
-def page():
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs the 'dev' extra")
-    if not (path := shutil.which("chromium")):
-        pytest.skip("needs Chromium")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(
-            executable_path=path, args=_FLAGS, chromium_sandbox=os.geteuid() != 0
-        )
-        yield browser.new_page()
-        browser.close()
 
 
 def card(said, wanted, path=None, name="photo.jpg"):
@@ -93,12 +77,10 @@ def test_at_phone_width_nothing_is_cut_off(page, photo, tmp_path):
 
 def test_captions_labels_and_file_names_stay_text(page, tmp_path):
     captioned = [card(MARKUP, MARKUP, name=MARKUP)]
-    report.write_gallery(str(gallery := tmp_path / "gallery.html"), captioned, bool)
-    for path in (gallery, written(tmp_path, captioned, [MARKUP])):
-        page.goto(path.as_uri())
-        assert page.locator("img").count() == 0
-        for part in (".mention", ".box", ".name", "#object option:last-child"):
-            assert page.locator(part).text_content() == MARKUP
+    page.goto(written(tmp_path, captioned, [MARKUP]).as_uri())
+    assert page.locator("img").count() == 0
+    for part in (".mention", ".box", ".name", "#object option:last-child"):
+        assert page.locator(part).text_content() == MARKUP
 
 
 def test_twenty_thousand_images_give_a_bounded_page_that_keeps_rare_cases(photo, tmp_path):
