@@ -99,12 +99,15 @@ class Entry:
 class Journal:
     """The entries for one output, or for one folder's sidecars, each under a name.
 
+    Args:
+      redo: Whether only the captions of a stopped run count as done.
+
     Attributes:
       was_stopped: Whether an earlier run has left entries in the progress file.
     """
 
-    def __init__(self, path: str, progress: str) -> None:
-        self._path, self._progress = path, progress
+    def __init__(self, path: str, progress: str, redo: bool) -> None:
+        self._path, self._progress, self._redo = path, progress, redo
         self._finished, self._unfinished = _read(path), _read(progress)
         self._settled: dict[str, list[Entry]] = {}
         self.was_stopped = bool(self._unfinished)
@@ -124,9 +127,12 @@ class Journal:
         """All that a file may hold under this name without a user's doing, oldest first."""
         return self.finished(name) + self._unfinished.get(name, [])
 
-    def current(self, name: str, sample: Sample, settings: str, redo: bool) -> Entry | None:
-        """What these settings gave for this very image. With `redo`, only in a stopped run."""
-        for entry in reversed(self._unfinished.get(name, []) if redo else self.entries(name)):
+    def _done(self, name: str) -> list[Entry]:
+        return self._unfinished.get(name, []) if self._redo else self.entries(name)
+
+    def current(self, name: str, sample: Sample, settings: str) -> Entry | None:
+        """What these settings have given for this very image."""
+        for entry in reversed(self._done(name)):
             fits = entry.settings == settings and entry.boxes == _boxes(sample)
             if fits and (found := entry.for_photo(sample)):
                 return found
@@ -135,11 +141,11 @@ class Journal:
     def add(self, name: str, entry: Entry) -> None:
         """Call this before the caption is written anywhere. `finish` keeps only this entry."""
         self._settled[name] = [entry]
-        if _line(name, entry) not in (_line(name, known) for known in self.entries(name)):
+        if _line(name, entry) not in (_line(name, known) for known in self._done(name)):
             self._unfinished.setdefault(name, []).append(entry)
             files.make_dirs(os.path.dirname(self._progress))
             with open(self._progress, "a", encoding="utf-8") as file:
-                file.write(f"\n{_line(name, entry)}")  # The break ends a line that a kill has cut.
+                file.write(f"\n{_line(name, entry)}\n")  # A kill may have cut the line before.
 
     def finish(self) -> None:
         if self._unfinished:

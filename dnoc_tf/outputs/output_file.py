@@ -43,7 +43,8 @@ class OutputFile:
         self.path = path
         self._samples, self._redo = samples, redo
         self._names = row_names(sample.file_name for sample in samples)
-        self._journal = Journal(os.path.join(folder, f".{name}.dnoc"), Journal.progress_of(path))
+        journal = os.path.join(folder, f".{name}.dnoc")
+        self._journal = Journal(journal, Journal.progress_of(path), redo)
         self.table, _ = self._read()
         self._before = {name: text for name, (_, text) in _by_name(self.table).items()}
         self._new: dict[int, Caption] = {}
@@ -98,7 +99,7 @@ class OutputFile:
         text, known = self._before.get(name), self._journal.entries(name)
         is_ours = any(same_text(text or "", e.caption.text) and not e.corrected for e in known)
         if self._redo or text is None or is_ours or not (known or text.strip()):
-            return self._journal.current(name, sample, settings, self._redo)
+            return self._journal.current(name, sample, settings)
         caption = with_text(known[-1].caption if known else Caption("", ""), text)
         if known and (last := known[-1].for_photo(sample)):
             return dataclasses.replace(last, caption=caption, settings=NO_SETTINGS, corrected=True)

@@ -187,7 +187,7 @@ class Sidecars:
     def kept(self, place: int) -> Entry | None:
         """What these settings have already given for the image."""
         found = (
-            sidecar.journal.current(sidecar.name, self._samples[place], self._settings, self._redo)
+            sidecar.journal.current(sidecar.name, self._samples[place], self._settings)
             for sidecar, _ in self._planned[place]
         )
         return next(filter(None, found), None)
@@ -229,7 +229,7 @@ class Sidecars:
         if folder not in self._journals:
             cli.check_writable(folder)
             path = os.path.join(folder, JOURNAL)
-            self._journals[folder] = Journal(path, Journal.progress_of(path))
+            self._journals[folder] = Journal(path, Journal.progress_of(path), self._redo)
             for name in files.list_dir(folder):
                 if name.lower().endswith(photos.DECODED):
                     self._namesakes[TextSidecar.path_for(os.path.join(folder, name))].append(name)

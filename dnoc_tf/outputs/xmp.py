@@ -100,6 +100,8 @@ class Xmp:
                 if item.text in (_flat(field, keyword) for keyword in remove):
                     item.getparent().remove(item)
             self._extend(field, add)
+            if remove and (array := self._find(field)) is not None and not len(array):
+                (element := array.getparent()).getparent().remove(element)
 
     def take_from(self, other: "Xmp") -> None:
         """Copies another packet's description, alt text and keywords into an empty one."""
