@@ -17,7 +17,9 @@ def test_without_man_and_woman_the_search_finds_a_person():
     assert "<figcaption" in caption._repr_html_()
 
 
-def test_objects_for_one_call_load_no_model_again(downloads, shared, monkeypatch):
+def test_objects_for_one_call_load_neither_the_vision_models_nor_the_writer_again(
+    downloads, shared, monkeypatch
+):
     loaded = []
 
     def counted(function):
@@ -28,7 +30,7 @@ def test_objects_for_one_call_load_no_model_again(downloads, shared, monkeypatch
     captioner = Captioner("open", objects=["teapot", "tiger"])
     photo = shared / "subjects/teapot/0.jpg"
     first = captioner.caption(photo)
-    other = captioner.caption(photo, objects={"teapot": "Brown Betty", "tiger": "tiger"})
-    assert "teapot" in first.text and "Brown Betty" in other.text
+    other = captioner.caption(photo, objects=["clay teapot", "tiger"])
+    assert "a teapot" in first.text and "clay teapot" in other.text
     assert captioner.caption(photo) == first
     assert sorted(loaded) == ["traced", "vision_of"]
