@@ -4,7 +4,6 @@ import collections
 import contextlib
 import dataclasses
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from dnoc_tf.common import files, locks
@@ -13,7 +12,7 @@ from dnoc_tf.common.progress import warn
 from dnoc_tf.formats import text_files
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.outputs import tables
-from dnoc_tf.outputs.journal import NO_SETTINGS, Entry, Journal, same_text
+from dnoc_tf.outputs.journal import NO_SETTINGS, Entry, Journal, plain, same_text
 from dnoc_tf.text.caption import Caption, with_text
 
 
@@ -21,9 +20,7 @@ def row_names(file_names: Iterable[str]) -> list[str]:
     """What rows and images are matched by. A name that repeats gets a number."""
     seen: collections.Counter[str] = collections.Counter()
     names = []
-    for written in file_names:
-        name = unicodedata.normalize("NFC", written.encode(errors="replace").decode()).strip()
-        name = name.replace("\r\n", "\n").replace("\r", "\n")
+    for name in map(plain, file_names):
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name}\0{seen[name]}")
     return names
@@ -42,6 +39,7 @@ class OutputFile:
         folder, name = os.path.split(path)
         self.path = path
         self._samples, self._redo = samples, redo
+        self._roots = {s.path.removesuffix(s.file_name) for s in samples if s.path}
         self._names = row_names(sample.file_name for sample in samples)
         journal = os.path.join(folder, f".{name}.dnoc")
         self._journal = Journal(journal, Journal.progress_of(path), redo)
@@ -167,7 +165,8 @@ class OutputFile:
             else:
                 table.rows[row] = table.renumbered(table.rows[row], sample)
         if last and self._redo and self._new:
-            gone = {held[name][0] for name in self._gone(held.keys() - self._names)}
+            written, others = table.held(), (held[name][0] for name in held.keys() - self._names)
+            gone = {row for row in others if not self._has_photo(written[row][0])}
             table.rows = [row for number, row in enumerate(table.rows) if number not in gone]
             self.others -= len(gone)
         content = table.content()
@@ -175,10 +174,8 @@ class OutputFile:
             files.write_text(self.path, content)
         self.table = table
 
-    def _gone(self, names: Iterable[str]) -> Iterator[str]:
-        """Those that name no photo in the folders of this run."""
-        roots = {s.path.removesuffix(s.file_name) for s in self._samples if s.path}
-        return (name for name in names if not any(files.exists(root + name) for root in roots))
+    def _has_photo(self, file_name: str) -> bool:
+        return any(files.exists(root + file_name) for root in self._roots)
 
 
 def _by_name(table: tables.Table) -> dict[str, tuple[int, str]]:

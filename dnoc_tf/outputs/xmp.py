@@ -58,7 +58,7 @@ class Xmp:
             self._tree = etree.fromstring(content.strip() or _EMPTY, parser).getroottree()
         except etree.XMLSyntaxError as error:
             raise DnocError(f"{name} is not valid XML: {error.msg}.") from None
-        self._rdf = next(self._tree.iter(f"{_RDF}RDF"), None)
+        self._rdf: Any = next(self._tree.iter(f"{_RDF}RDF"), None)
         if self._rdf is None or self._tree.docinfo.doctype:
             raise DnocError(f"{name} is not XMP.")
 

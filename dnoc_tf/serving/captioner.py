@@ -138,7 +138,7 @@ class Captioner:
             raise DnocError(
                 f"There are {len(photos)} photos and {len(detections)} lists of detections."
             )
-        captions = []
+        captions: list[Caption] = []
         for result in self.stream(photos, detections, mention=mention, objects=objects):
             if result.caption is None or result.missing:
                 error = result.error or DnocError(next(iter(result.missing.values())))

@@ -32,6 +32,13 @@ def test_only_new_and_changed_photos_are_captioned_and_corrections_stay(name, li
     assert all(text.count(f'"{caption}"') == 1 for caption in printed)
 
 
+def test_a_name_with_other_spaces_or_accents_is_the_same_row(library):
+    library.add("Zoe\u0308 9.00\u202fAM.png", "red")
+    library.caption(CSV)
+    library.edit("alt.csv", "Zoe\u0308 9.00\u202fAM", "Zoë 9.00 AM")
+    assert library.caption(CSV).err == "Captioned 0 and kept 4 of 4 image(s).\n"
+
+
 def test_a_copied_folder_needs_no_model(library, tmp_path_factory):
     library.caption(CSV)
     elsewhere = tmp_path_factory.mktemp("elsewhere") / "copy"
