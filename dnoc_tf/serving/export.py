@@ -88,13 +88,21 @@ class Export:
         self.things = self.things.with_examples(self._examples, graphs)
         return graphs
 
+    @functools.cached_property
+    def _encoder(self) -> Any:
+        """For lists that change from call to call. It keeps its text tower once that is loaded."""
+        if encoder := Vision.from_config(self.info.vision_config or {}).encoder:
+            encoder.text_encoder = functools.cache(encoder.text_encoder)  # type: ignore
+        return encoder
+
     def _sight(self, objects: str) -> tuple[Sight, Things]:
         info, graphs = self.info, self._graphs
         # A writer that has always had its detector's help cannot read a photo without it.
         stands_in = bool(info.vision["detector"]) and not info.reads_grid
         if not info.recognises:
             return Sight(graphs, None, stands_in), self.things
-        vectors = functools.partial(vectors_of, info)
+        is_first = not self._sights.cache_info().currsize  # One list alone need not keep the tower.
+        vectors = functools.partial(vectors_of, info, encoder=None if is_first else self._encoder)
         things = self.things.with_objects(json.loads(objects), vectors)
         calibration = stored.read_calibration(self._folder)
         recognition = things.recognition(graphs, vectors, info.labels, calibration, self._min_score)

@@ -3,6 +3,7 @@
 from dnoc_tf import Captioner, Detection
 from dnoc_tf.serving import export, tracing
 from dnoc_tf.text import tokens
+from dnoc_tf.vision import siglip
 
 
 def test_without_man_and_woman_the_search_finds_a_person():
@@ -25,7 +26,7 @@ def test_objects_for_one_call_load_neither_the_vision_models_nor_the_writer_agai
     def counted(function):
         return lambda *arguments: loaded.append(function.__name__) or function(*arguments)
 
-    for module, name in (export, "vision_of"), (tracing, "traced"):
+    for module, name in (export, "vision_of"), (tracing, "traced"), (siglip, "TextTower"):
         monkeypatch.setattr(module, name, counted(getattr(module, name)))
     captioner = Captioner("open", objects=["teapot", "tiger"])
     photo = shared / "subjects/teapot/0.jpg"
@@ -33,4 +34,6 @@ def test_objects_for_one_call_load_neither_the_vision_models_nor_the_writer_agai
     other = captioner.caption(photo, objects=["clay teapot", "tiger"])
     assert "a teapot" in first.text and "clay teapot" in other.text
     assert captioner.caption(photo) == first
-    assert sorted(loaded) == ["traced", "vision_of"]
+    towers = loaded.count("TextTower")
+    captioner.caption(photo, objects=["enamel kettle"])
+    assert sorted(loaded) == ["TextTower"] * towers + ["traced", "vision_of"]
