@@ -46,7 +46,7 @@ ON_BOXES = {
 }
 ON_PHOTOS = {
     "Everything": Change(),
-    "Keys do not draw on looks": Change(["DnocPlus.use_looks = False"]),
+    "Keys do not use the box's vector": Change(["DnocPlus.use_looks = False"]),
     "No training on photos": Change(["Training.learning_rate = 0", "Training.epochs = 1"]),
 }
 

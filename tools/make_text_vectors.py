@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Stores SigLIP's vectors of the texts that the default captioner needs, in the package.
+"""Stores SigLIP's vectors of the texts that the presets need, in the package.
 
 python tools/make_text_vectors.py
 

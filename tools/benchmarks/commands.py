@@ -30,13 +30,13 @@ def _line_times(command: Sequence[str]) -> list[float]:
 
 
 def captioning(photos: Sequence[str], rounds: int) -> dict[str, float]:
-    """`dnoc caption` with the default captioner, against Python importing TensorFlow alone."""
+    """`dnoc caption` with the preset `open`, against Python importing TensorFlow alone."""
     bare = "import os; os.close(2); os.open(os.devnull, 1); import tensorflow; print(flush=True)"
-    lines = _line_times([*_DNOC, "caption", *photos])  # This also downloads its weights.
+    lines = _line_times([*_DNOC, "caption", "--model=open", *photos])  # This also downloads its weights.
     imports, firsts = [], []
     for _ in range(rounds):
         imports += _line_times([sys.executable, "-c", bare])
-        firsts += _line_times([*_DNOC, "caption", photos[0]])
+        firsts += _line_times([*_DNOC, "caption", "--model=open", photos[0]])
     return {
         "tensorflow_import_seconds": statistics.median(imports),
         "first_caption_seconds": statistics.median(firsts),
@@ -58,7 +58,7 @@ def caption_memory(folder: str, counts: Sequence[str]) -> dict[str, float]:
     wanted, peaks = set(map(int, counts)), {}
     # One more keeps the process alive to be asked.
     photos = itertools.islice(itertools.cycle(find_photos(folder)), max(wanted) + 1)
-    with subprocess.Popen([*_DNOC, "caption", *photos], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*_DNOC, "caption", "--model=open", *photos], stdout=subprocess.PIPE) as process:
         for count, _ in enumerate(process.stdout or (), 1):
             if count in wanted:
                 status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
