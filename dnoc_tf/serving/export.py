@@ -92,7 +92,7 @@ class Export:
     def _encoder(self) -> Any:
         """For lists that change from call to call. It keeps its text tower once that is loaded."""
         if encoder := Vision.from_config(self.info.vision_config or {}).encoder:
-            encoder.text_encoder = functools.cache(encoder.text_encoder)  # type: ignore
+            encoder.text_encoder = functools.cache(encoder.text_encoder)
         return encoder
 
     def _sight(self, objects: str) -> tuple[Sight, Things]:

@@ -79,7 +79,7 @@ def build(folder: str, info: ExportInfo) -> Writer:
 
 def _assign(writer: Writer, weights: Mapping[str, np.ndarray], folder: str) -> None:
     for weight in writer.weights:
-        if np.shape(weights.get(weight.path)) != weight.shape:
+        if weight.path not in weights or weights[weight.path].shape != weight.shape:
             raise DnocError(f"The weights in {folder} do not fit its config, at {weight.path}.")
         weight.assign(weights[weight.path])
 

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import logging
 import os
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
@@ -43,7 +44,7 @@ class Unavailable(DnocError):
 
 
 def is_hub_name(source: str) -> bool:
-    return source.count("/") == 1 and not source.startswith((".", "/", "~"))
+    return bool(re.fullmatch(r"[A-Za-z0-9]\w*([.-]\w+)*/\w+([.-]\w+)*", source, re.ASCII))
 
 
 def portable(source: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """The pretrained SigLIP: an image encoder whose vectors can be compared with those of texts."""
 
+import contextlib
 import functools
 import os
 import string
@@ -61,7 +62,8 @@ class Siglip(ImageTextEncoder):
     def load(self) -> None:
         tower = functools.partial(ImageTower, precision=runtime.precision())
         self.network = self._tower(tower, "vision")
-        self.files.path("spiece.model")  # Now, so that a first new name needs no network.
+        with contextlib.suppress(DnocError):  # Fetched now, a first new name needs no network.
+            self.files.path("spiece.model")
         self.map_shape = tuple(self.network.tree["positions"].shape)
 
     def scale_and_bias(self) -> tuple[float, float]:

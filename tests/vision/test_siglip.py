@@ -8,6 +8,7 @@ import sentencepiece
 
 from dnoc_tf import DnocError
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
+from dnoc_tf.vision.hub import HubModel
 from dnoc_tf.vision.siglip import Siglip, token_ids
 from dnoc_tf.vision.text_vectors import text_vectors
 from dnoc_tf.vision.vision import Vision
@@ -76,6 +77,23 @@ def test_bfloat16_rounds_the_image_tower_and_leaves_the_text_tower(tmp_path, mon
 def test_a_config_that_the_port_cannot_honour_is_refused(tmp_path):
     with pytest.raises(DnocError, match="hidden_act relu"):
         Siglip(str(tiny_siglip.write(tmp_path / "tiny", hidden_act="relu"))).load()
+
+
+@pytest.mark.parametrize("source", ["my models/siglip", "models/sig lip", "modèles/siglip"])
+def test_a_missing_folder_is_not_taken_for_a_name_on_the_hub(source):
+    with pytest.raises(DnocError, match="does not exist. Check DNOC_SIGLIP"):
+        Siglip(source).load()
+
+
+def test_the_tokenizer_is_fetched_with_the_weights(tmp_path, monkeypatch):
+    folder, asked = tiny_siglip.write(tmp_path / "my model"), []
+    monkeypatch.setattr(HubModel, "path", lambda _, name: asked.append(name) or str(folder / name))
+    Siglip().load()
+    assert "spiece.model" in asked
+
+
+def test_its_scale_and_bias_are_the_models_own(downloads):
+    np.testing.assert_allclose(Siglip().scale_and_bias(), (117.33, -12.93), atol=0.01)
 
 
 def test_a_text_is_computed_once_and_again_if_its_file_is_damaged(tmp_path, monkeypatch):

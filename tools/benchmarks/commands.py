@@ -32,7 +32,9 @@ def _line_times(command: Sequence[str]) -> list[float]:
 def captioning(photos: Sequence[str], rounds: int) -> dict[str, float]:
     """`dnoc caption` with the preset `open`, against Python importing TensorFlow alone."""
     bare = "import os; os.close(2); os.open(os.devnull, 1); import tensorflow; print(flush=True)"
-    lines = _line_times([*_DNOC, "caption", "--model=open", *photos])  # This also downloads its weights.
+    lines = _line_times(
+        [*_DNOC, "caption", "--model=open", *photos]
+    )  # This also downloads its weights.
     imports, firsts = [], []
     for _ in range(rounds):
         imports += _line_times([sys.executable, "-c", bare])
@@ -58,7 +60,9 @@ def caption_memory(folder: str, counts: Sequence[str]) -> dict[str, float]:
     wanted, peaks = set(map(int, counts)), {}
     # One more keeps the process alive to be asked.
     photos = itertools.islice(itertools.cycle(find_photos(folder)), max(wanted) + 1)
-    with subprocess.Popen([*_DNOC, "caption", "--model=open", *photos], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*_DNOC, "caption", "--model=open", *photos], stdout=subprocess.PIPE
+    ) as process:
         for count, _ in enumerate(process.stdout or (), 1):
             if count in wanted:
                 status = pathlib.Path(f"/proc/{process.pid}/status").read_text()

@@ -16,6 +16,7 @@ from dnoc_tf.serving import presets
 from dnoc_tf.serving.export import Export
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.vision.detr import DetrDetector, DetrEncoder
+from dnoc_tf.vision.sight import View
 from dnoc_tf.vision.siglip import Siglip
 from dnoc_tf.vision.vision import Vision
 
@@ -28,7 +29,8 @@ Task = Callable[[], object]
 
 def beam_search(photos: Sequence[str], rounds: int) -> dict[str, float]:
     model = Export(presets.PRESETS["small"], ExportInfo.read(presets.PRESETS["small"]))
-    seen = [model.see(read_photo(path), None)[0] for path in photos]
+    views = [View(path, lambda _: None) for path in photos]
+    seen = [found.result().scene for found in model.sight(None)[0].see(views)]
     batch = [seen[number % len(seen)] for number in range(_BEAM_BATCH)]
     seconds = median_seconds({"beam": lambda: model.describe(batch)}, rounds)
     return {"beam_images_per_second": _BEAM_BATCH / seconds["beam"]}

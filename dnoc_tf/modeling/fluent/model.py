@@ -158,9 +158,8 @@ class FluentDnoc(Writer):
         of_nouns = tf.gather(words, first_ids, axis=2, batch_dims=1)
         placeholders = self.pointer.placeholders(states, prompted.memory, of_nouns, free)
         both = tf.nn.log_softmax(tf.concat([words, placeholders], 2))
-        return *tf.split(both, [words.shape[-1], 2 * prompt.SLOTS], 2), prompted._replace(
-            cache=cache
-        )
+        words, placeholders = tf.split(both, [words.shape[-1], 2 * prompt.SLOTS], 2)
+        return words, placeholders, prompted._replace(cache=cache)
 
     def describe(
         self, scene: Scene, excluded: tf.Tensor | None = None, detail: tf.Tensor | bool = False
