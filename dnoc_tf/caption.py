@@ -71,14 +71,17 @@ def main(paths: list[str]) -> int:
     info.check(bool(paths), bool(_DETECTIONS.value or _DETECTOR.value), _MENTION.value)
     info.check_options(bool(_EXCLUDE.value), _DETAIL.value)
     if _OBJECTS.value is not None or _EXAMPLES.value is not None:
-        info.require_open("--objects" if _EXAMPLES.value is None else "--examples", bool(paths))
+        info.require_recognition(
+            "--objects" if _EXAMPLES.value is None else "--examples", bool(paths)
+        )
     _check_outputs(samples, kinds, folder)
 
-    run = samples, (settings := _settings(info.origin, folder)), _REDO.value
-    path = _OUTPUT.value
-    with OutputFile.open(path, *run) if path else contextlib.nullcontext() as output:
-        sidecars = Sidecars(kinds, *run) if kinds else None
-        skipped = _caption(destinations := Destinations(samples, output, sidecars), settings)
+    settings, path, redo = _settings(info.origin, folder), _OUTPUT.value, _REDO.value
+    opened = OutputFile.open(path, samples, settings, redo) if path else contextlib.nullcontext()
+    with opened as output:
+        sidecars = Sidecars(kinds, samples, settings, redo) if kinds else None
+        destinations = Destinations(samples, output, sidecars)
+        skipped = _caption(destinations, settings)
     if sidecars:
         sidecars.finish()
     if summary := destinations.summary():
@@ -172,7 +175,7 @@ def _new_entries(samples: Sequence["Sample"], settings: str) -> Iterator["Entry 
             if sample.fault:
                 raise UnreadablePhoto(sample.fault)
             if results is None:
-                if sample.path:
+                if sample.path:  # Only a check, so that an unreadable photo loads no model.
                     read_photo(sample.path)
                 results = _results([each for each in samples[place:] if not each.fault])
             if (result := next(results)).caption is None:
@@ -184,7 +187,7 @@ def _new_entries(samples: Sequence["Sample"], settings: str) -> Iterator["Entry 
         for warning in result.caption.warnings:
             warn(f"{sample.path or sample.file_name}: {warning}")
         fell_back = result.model != (_MODEL.value or presets.defaults(bool(sample.path))[0])
-        made_by = NO_SETTINGS if fell_back else settings
+        made_by = NO_SETTINGS if fell_back else settings  # So that the next run redoes it.
         if _OUTPUT.value or _SIDECARS.value:
             yield Entry.of(sample, result.caption, made_by, incomplete=bool(result.missing))
         else:  # Nothing is kept, so the photo needs no hash.

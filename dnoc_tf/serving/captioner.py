@@ -85,7 +85,7 @@ class Captioner:
         if detector and not labels:
             raise DnocError("--detector needs --labels, such as the detector's .pbtxt label map.")
         if examples is not None:
-            self._info.require_open("--examples")
+            self._info.require_recognition("--examples")
         self._objects = self._listed(objects)
         self._examples = None if examples is None else read_examples(examples)
         runtime.import_tensorflow()
@@ -173,7 +173,7 @@ class Captioner:
         listed = self._objects if objects is None else self._listed(objects)
         batches = _batches(_paired(photos, detections))
         return (
-            self._finished(result, photo)
+            self._formatted(result, photo)
             for batch in batches
             for result, (photo, _) in zip(self._results(batch, wanted, listed), batch, strict=True)
         )
@@ -181,7 +181,7 @@ class Captioner:
     def _listed(self, objects: Names | None) -> Objects | None:
         if objects is None:
             return None
-        self._info.require_open("--objects")
+        self._info.require_recognition("--objects")
         return read_objects(objects)
 
     def _pipeline(self, model: str) -> "Pipeline":
@@ -212,7 +212,7 @@ class Captioner:
                 warn(f"{error} Until then the model '{following}' is used, which says less.")
         return self._pipeline(last).results(images, mention, objects)
 
-    def _finished(self, result: Result, photo: Photo | None) -> Result:
+    def _formatted(self, result: Result, photo: Photo | None) -> Result:
         if (caption := result.caption) is None:
             return result
         caption = with_prefix(as_sentence(caption) if self._sentence else caption, self._prefix)

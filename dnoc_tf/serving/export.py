@@ -79,14 +79,14 @@ class Export:
     @functools.cached_property
     def _graphs(self) -> VisionGraphs:
         if self.info.holds_vision:
-            names = vars(VisionGraphs())
-            graphs = VisionGraphs(**{name: getattr(self._module, name, None) for name in names})
-        else:
-            vision = vision_of(self.info)
-            threading.Thread(target=self._prepare_writer).start()  # On another core, meanwhile.
-            graphs = vision.graphs()
-        self.things = self.things.with_examples(self._examples, graphs)
-        return graphs
+            return VisionGraphs(**{n: getattr(self._module, n, None) for n in vars(VisionGraphs())})
+        vision = vision_of(self.info)
+        threading.Thread(target=self._prepare_writer).start()  # On another core, meanwhile.
+        return vision.graphs()
+
+    @functools.cached_property
+    def _things_with_examples(self) -> Things:
+        return self.things.with_examples(self._examples, self._graphs)
 
     @functools.cached_property
     def _encoder(self) -> Any:
@@ -95,7 +95,7 @@ class Export:
             encoder.text_encoder = functools.cache(encoder.text_encoder)
         return encoder
 
-    def _sight(self, objects: str) -> tuple[Sight, Things]:
+    def _sight(self, objects_json: str) -> tuple[Sight, Things]:
         info, graphs = self.info, self._graphs
         # A writer that has always had its detector's help cannot read a photo without it.
         stands_in = bool(info.vision["detector"]) and not info.reads_grid
@@ -103,7 +103,7 @@ class Export:
             return Sight(graphs, None, stands_in), self.things
         is_first = not self._sights.cache_info().currsize  # One list alone need not keep the tower.
         vectors = functools.partial(vectors_of, info, encoder=None if is_first else self._encoder)
-        things = self.things.with_objects(json.loads(objects), vectors)
+        things = self._things_with_examples.with_objects(json.loads(objects_json), vectors)
         calibration = stored.read_calibration(self._folder)
         recognition = things.recognition(graphs, vectors, info.labels, calibration, self._min_score)
         return Sight(graphs, recognition, stands_in), things

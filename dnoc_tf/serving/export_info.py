@@ -79,13 +79,13 @@ class ExportInfo:
         """Whether no training caption named this label."""
         return names.label_key(label) not in self.trained or HeldOut(self.held_out).named_in(label)
 
-    def require_plus(self, limit: str) -> None:
+    def require_open_vocabulary(self, limit: str) -> None:
         if not self.open_vocabulary:
             raise DnocError(
                 f"This {self.recipe} model {limit}. Use a DNOC+ model, such as 'small'."
             )
 
-    def require_open(self, flags: str, has_photos: bool = True) -> None:
+    def require_recognition(self, flags: str, has_photos: bool = True) -> None:
         if not self.recognises:
             raise DnocError(
                 f"This model only names what a detector finds, so it cannot take {flags}. "
@@ -106,18 +106,18 @@ class ExportInfo:
     def check(self, has_photos: bool, has_detections: bool, mention: Collection[str]) -> None:
         """Refuses a kind of input that this model cannot take."""
         if not has_photos:
-            self.require_plus("needs the photos")
+            self.require_open_vocabulary("needs the photos")
         if not has_photos and self.reads_grid:
             raise DnocError("This model needs the photos. For boxes alone, use --model=open.")
         if has_detections and self.widths["detector_key"]:
-            self.require_plus("only works with the detector it was trained with")
+            self.require_open_vocabulary("only works with the detector it was trained with")
         if not has_detections and not self.vision["detector"]:
             raise DnocError("This model has no detector. Give --detections or --detector.")
         self.check_mention(mention)
 
     def check_mention(self, mention: Collection[str]) -> None:
         if mention:
-            self.require_plus("cannot be told what to mention")
+            self.require_open_vocabulary("cannot be told what to mention")
         if len(set(mention)) > self.max_mentions:
             raise DnocError(f"One caption can be required to mention {self.max_mentions} at most.")
 
@@ -125,7 +125,7 @@ class ExportInfo:
         if detail and "detail" not in self.options:
             raise DnocError("This model writes one short sentence. --detail needs --model=fluent.")
         if excludes and "excluded" not in self.options:
-            self.require_plus("cannot be told to --exclude words")
+            self.require_open_vocabulary("cannot be told to --exclude words")
             raise DnocError(
                 "This export is older than --exclude. Export it again with `dnoc export`."
             )

@@ -35,7 +35,7 @@ class Settings:
     def check(self, info: ExportInfo) -> None:
         """Refuses what a model cannot do."""
         if self.labels.spoken:
-            info.require_plus("says labels as they are, without spoken names")
+            info.require_open_vocabulary("says labels as they are, without spoken names")
         info.check_options(bool(self.excluded), self.detail)
 
 
@@ -78,7 +78,10 @@ class Requests:
     def marked(
         self, found: Detections, eligible: np.ndarray, things: "Things"
     ) -> tuple[Detections, dict[str, str]]:
-        """A scene's detections as the writer gets them. Recognised things are required too.
+        """A scene's detections as the writer gets them.
+
+        Recognised things are marked as required too, which the fluent writer heeds only where
+        the name is binding.
 
         Args:
           eligible: Which of them can meet a `mention`.
@@ -89,7 +92,7 @@ class Requests:
         found = found.replace(
             labels=np.array(list(map(self._own_label, found.labels, found.binding)), object)
         )
-        mention, unmet = self._required(found.labels, eligible)
+        required, unmet = self._required(found.labels, eligible)
         sure = self._sure(found)
         there = ", ".join(dict.fromkeys(found.labels[sure & eligible])) or "nothing"
         missing = {
@@ -105,11 +108,11 @@ class Requests:
             )
         ]
         allowed = np.array(list(map(self._is_allowed, found.labels, said)), bool)
-        kept, binding = (sure & allowed) | mention, found.binding | mention | renamed
+        kept, binding = (sure & allowed) | required, found.binding | required | renamed
         for place in np.flatnonzero(recognised & kept):
-            mention[place] |= len(set(found.labels[mention])) < self._info.max_mentions
+            required[place] |= len(set(found.labels[required])) < self._info.max_mentions
         said_as = np.array(said, object).reshape(-1, 4)
-        found = found.replace(names=said_as, mention=mention, binding=binding)
+        found = found.replace(names=said_as, mention=required, binding=binding)
         return self._as_trained(found.map(lambda column: column[kept])), missing
 
     def _label(self, written: str) -> str:
@@ -141,7 +144,8 @@ class Requests:
     ) -> tuple[np.ndarray, list[str]]:
         """Marks the best detection for each name of `mention`. Also gives the names with none."""
         keys = [
-            names.label_key(label) * bool(may) for label, may in zip(labels, eligible, strict=True)
+            names.label_key(label) if may else ""
+            for label, may in zip(labels, eligible, strict=True)
         ]
         required, unmet = np.zeros(len(keys), bool), []
         for name, meanings in self._meanings.items():
@@ -160,7 +164,9 @@ class Requests:
             return found
         known = [self._info.trained.get(names.label_key(label)) for label in found.labels]
         if None in known:
-            self._info.require_plus(f"does not know the label '{found.labels[known.index(None)]}'")
+            self._info.require_open_vocabulary(
+                f"does not know the label '{found.labels[known.index(None)]}'"
+            )
         return found.replace(labels=np.array(known, object))
 
     def _name(self, label: str) -> Sequence[str]:
@@ -169,7 +175,7 @@ class Requests:
         if not self._info.open_vocabulary or (
             key in self._info.trained and key not in self._spoken
         ):
-            return ("",) * 4
+            return names.UNSET
         spoken, plural = self._spoken.get(key, ("", ""))
         # DNOC+ says the label "grapes" as "a grape". The fluent writer can say it as it stands.
         as_typed = bool(spoken) or key in self._as_typed or self._info.reads_grid

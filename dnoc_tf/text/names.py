@@ -7,6 +7,8 @@ from dnoc_tf.text import nouns, tokens, word_lists
 
 UNITS = ("", "piece", "pair", "some")
 NO_ARTICLE = "none"
+UNSET = "", "", "", ""
+"""In place of a `Name`, leaves it to the writer how a label is said."""
 
 
 class Name(NamedTuple):

@@ -105,7 +105,7 @@ def _write(
     """Whatever the folder held stays until the new export is whole."""
     vectors = functools.partial(vectors_of, info, encoder=vision and vision.encoder)
     if target.objects is not None or target.examples is not None:
-        info.require_open("--objects" if target.examples is None else "--examples")
+        info.require_recognition("--objects" if target.examples is None else "--examples")
     things = things.with_objects(target.objects, vectors)
     if target.examples is not None:
         things = things.with_examples(target.examples, (vision or vision_of(info)).graphs())

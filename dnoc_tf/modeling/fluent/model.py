@@ -39,7 +39,7 @@ class FluentDnoc(Writer):
     Args:
       source: As for `SmolVlmTower`, and the same model.
       rank: Of the adapter.
-      min_score: The least score of a detection that becomes a hint.
+      min_score: The least score with which one of the detector's findings becomes a hint.
       search: By default gin's.
     """
 

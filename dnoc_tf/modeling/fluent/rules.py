@@ -97,7 +97,10 @@ class Progress(NamedTuple):
 
 
 def ends_with_any(texts: tf.Tensor, phrases: tf.Tensor) -> tf.Tensor:
-    """Which texts end with one of the lower-case `phrases`, [E], as whole words."""
+    """Which texts end with one of the lower-case `phrases`, [E], as whole words.
+
+    A text may go on, so "cat" also bans a longer word whose first token is "cat".
+    """
     literal = _replace(phrases, r"[[:punct:]]", r"\\\0")
     pattern = r"(?i).*[^\pL\pN](" + tf.strings.reduce_join(literal, separator="|") + ")"
     return tf.cond(

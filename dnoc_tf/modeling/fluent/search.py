@@ -22,8 +22,8 @@ from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
 from dnoc_tf.modeling.object_memory import Memory
 from dnoc_tf.modeling.tensors import fit
 
-_MOST_TOKENS = 48, 128
-"""In a caption and in a description. One that has not ended by then is cut."""
+_LONGEST_CAPTION, _LONGEST_DESCRIPTION = 48, 128
+"""In tokens. A text that has not ended by then is cut."""
 _NOUN_TOKENS = 8
 _SHORTLIST = 16
 """How many of the likeliest words the rules are applied to."""
@@ -45,7 +45,7 @@ class _Image(NamedTuple):
 
     prompted: Prompted
     noun_ids: tf.Tensor  # [A, P, _NOUN_TOKENS], padded with 0
-    printed: tf.Tensor  # [A, P], with a space before
+    printed: tf.Tensor  # [A, P], after a space, and with no mark that `Progress` counts
     agrees: tf.Tensor  # [A, P]
     proper: tf.Tensor  # [A, P]
     exact_count: tf.Tensor  # [A, P], the only numeral that may stand before it; 0 for any
@@ -107,7 +107,7 @@ class FluentSearch:
         network: Network,
         tokenizer: Tokenizer,
         prompted: Prompted,
-        prompt: tf.Tensor,
+        is_real: tf.Tensor,
         slots: Slots,
         excluded: tf.Tensor,
         detail: tf.Tensor,
@@ -115,16 +115,16 @@ class FluentSearch:
         """Returns each image's tokens, [B, T], padded with 0.
 
         Args:
-          prompt: [B, cached], which places of the cache are not padding.
+          is_real: [B, cached], which places of the cache are not padding.
         """
-        batch, found, asked = tf.shape(prompt)[0], slots.found, slots.asked != Asked.NO
+        batch, found, asked = tf.shape(is_real)[0], slots.found, slots.asked != Asked.NO
         noun_ids = tokenizer.encode(" " + tf.reshape(by_placeholder(slots.nouns), [-1]))
         noun_ids = fit(noun_ids.to_tensor(), _NOUN_TOKENS)
         bonuses = tf.where(slots.novel, float(self.novel_bonus), float(self.hint_bonus))
         image = _Image(
             prompted,
             tf.reshape(noun_ids, [batch, 2 * SLOTS, _NOUN_TOKENS]),
-            " " + by_placeholder(slots.printed),
+            " " + tf.strings.regex_replace(by_placeholder(slots.printed), '[".!?]', ""),
             by_placeholder(slots.numbers),
             _both(slots.proper),
             _both(tf.where(slots.numbers[..., 0], 0, found.counts)),
@@ -134,7 +134,7 @@ class FluentSearch:
             tf.reduce_any(asked & ~slots.readable, 1),
         )
         first = _Sentence(
-            prompt,
+            is_real,
             tf.zeros([batch, _NOUN_TOKENS], tf.int32),
             tf.fill([batch], ""),
             tf.zeros([batch, SLOTS], tf.bool),
@@ -142,7 +142,9 @@ class FluentSearch:
         required = tf.reduce_sum(tf.cast(asked & slots.readable, tf.int32), 1)
         required += tf.cast(image.needs_person, tf.int32)
         step = _Step(self, network, tokenizer, excluded, detail)
-        return beam_search(step, first, image, required, _MOST_TOKENS[1], self.beam_width, 0, 1.0)
+        return beam_search(
+            step, first, image, required, _LONGEST_DESCRIPTION, self.beam_width, end=0, patience=1.0
+        )
 
 
 @dataclasses.dataclass
@@ -174,37 +176,26 @@ class _Step:
             image.readable[:, None] & ~used,
         )
 
-        allowed = tf.where(self.detail, True, ~kinds.stops)
-        allowed &= kinds.quotable if self.settings.capitals else kinds.plain
-        allowed = tf.where(progress.quoting[..., None], kinds.quotable, allowed)
-        allowed &= ~(kinds.endings & (tokens[..., tf.maximum(time - 1, 0), None] >= size))
+        allowed = self._allowed_words(progress, tokens[..., tf.maximum(time - 1, 0)])
         of_words, shortlist = tf.math.top_k(tf.where(allowed, words, IMPOSSIBLE), _SHORTLIST)
         of_words += self._word_penalties(time, tokens, shortlist, used, image)
+        written = now.text[..., None] + tf.gather(texts, shortlist)
+        of_words = tf.where(rules.ends_with_any(written, self.excluded), IMPOSSIBLE, of_words)
+
         said = tf.reduce_any(tokens[..., None] - size == tf.range(2 * SLOTS), 2)
         said = _both(said[..., :SLOTS] | said[..., SLOTS:])
-        placeholders += tf.where(said, 0.0, image.bonuses[:, None])
-        placeholders = tf.where(self._fitting(progress, image), placeholders, IMPOSSIBLE)
-
-        nothing = tf.zeros_like(shortlist[..., :1])
-        choices = tf.concat([nothing + size + tf.range(2 * SLOTS), shortlist], 2)
-        printed = tf.broadcast_to(image.printed[:, None], tf.shape(placeholders))
-        written = now.text[..., None] + tf.concat([printed, tf.gather(texts, shortlist)], 2)
         required = image.required[:, None] & ~said
-        banned = rules.ends_with_any(written, self.excluded) & ~tf.pad(
-            required, [[0, 0], [0, 0], [0, _SHORTLIST]]
-        )
-        banned |= rules.repeats(tokens, time, choices, 3)
-        bonus = tf.where(
-            self.detail, float(self.settings.detail_bonus), float(self.settings.token_bonus)
-        )
-        scores = tf.concat([placeholders, of_words], 2) + bonus
+        placeholders += tf.where(said, 0.0, image.bonuses[:, None])
+        excluded = rules.ends_with_any(now.text[..., None] + image.printed[:, None], self.excluded)
+        fits = self._fitting(progress, image) & (required | ~excluded)
+        placeholders = tf.where(fits, placeholders, IMPOSSIBLE)
 
-        in_noun = now.unread[..., 0] != 0
-        too_long = time >= tf.where(self.detail, *_MOST_TOKENS[::-1]) - 1
-        banned |= (in_noun | progress.must_end | too_long)[..., None]
-        end = words[..., self.tokenizer.special[END]]
-        end = tf.where((progress.may_end & ~in_noun) | too_long, end, IMPOSSIBLE)
-        first = tf.stack([end, tf.where(in_noun, 0.0, IMPOSSIBLE)], 2)
+        zero = tf.zeros_like(shortlist[..., :1])
+        choices = tf.concat([zero + size + tf.range(2 * SLOTS), shortlist], 2)
+        bonuses = float(self.settings.detail_bonus), float(self.settings.token_bonus)
+        scores = tf.concat([placeholders, of_words], 2) + tf.where(self.detail, *bonuses)
+        first, forced = self._end_and_noun(time, words, progress, now)
+        banned = forced[..., None] | rules.repeats(tokens, time, choices, 3)
 
         def advances() -> tf.Tensor:
             people = tf.constant([*kinds.people, *[False] * (2 * SLOTS + 1)])
@@ -217,8 +208,27 @@ class _Step:
             advances,
             now._replace(used=used),
             image._replace(prompted=prompted),
-            tf.concat([nothing, nothing + size + 2 * SLOTS, choices], 2),
+            tf.concat([zero, zero + size + 2 * SLOTS, choices], 2),
         )
+
+    def _allowed_words(self, progress: Progress, last: tf.Tensor) -> tf.Tensor:
+        """[A, K, V]. A caption has no full stop, and no letter may run on from a name."""
+        kinds = self._kinds
+        allowed = tf.where(self.detail, True, ~kinds.stops)
+        allowed &= kinds.quotable if self.settings.capitals else kinds.plain
+        allowed = tf.where(progress.quoting[..., None], kinds.quotable, allowed)
+        return allowed & ~((last >= self.tokenizer.size)[..., None] & kinds.endings)
+
+    def _end_and_noun(
+        self, time: tf.Tensor, words: tf.Tensor, progress: Progress, now: _Sentence
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The scores of the first two choices, [A, K, 2], and where there is no other, [A, K]."""
+        in_noun = now.unread[..., 0] != 0
+        too_long = time >= tf.where(self.detail, _LONGEST_DESCRIPTION, _LONGEST_CAPTION) - 1
+        end = words[..., self.tokenizer.special[END]]
+        end = tf.where((progress.may_end & ~in_noun) | too_long, end, IMPOSSIBLE)
+        scores = tf.stack([end, tf.where(in_noun, 0.0, IMPOSSIBLE)], 2)
+        return scores, in_noun | progress.must_end | too_long
 
     def _after(
         self, time: tf.Tensor, tokens: tf.Tensor, before: _Sentence, image: _Image, texts: tf.Tensor
@@ -251,7 +261,7 @@ class _Step:
     def _word_penalties(
         self, time: tf.Tensor, tokens: tf.Tensor, words: tf.Tensor, used: tf.Tensor, image: _Image
     ) -> tf.Tensor:
-        """[A, K, _SHORTLIST]. A free slot's noun is never an ordinary word: the memory says it."""
+        """[A, K, C]. A free slot's one-token noun is no ordinary word: the memory says it."""
         free = _both(image.readable[:, None] & ~used) & (image.noun_ids[:, None, :, 1] == 0)
         is_noun = words[..., None] == image.noun_ids[:, None, None, :, 0]
         taken = tf.reduce_any(is_noun & free[..., None, :], -1)

@@ -14,7 +14,7 @@ from dnoc_tf.text import names, word_lists
 from dnoc_tf.text.vocabulary import Vocabulary
 
 _ANY_THING = "object"
-_UNASKED = 3
+_MOST_ALWAYS_SAID = 3
 """How many of a caller's names a sentence must say, besides those that the caller requires."""
 
 
@@ -26,6 +26,7 @@ class Slots(NamedTuple):
       printed: The singular and the plural that a caption shows, such as "Rex".
       nouns: Those that the decoder reads in their place, such as "dog".
       readable: Which can fill a placeholder. People are named by ordinary words.
+      proper: Which names are proper nouns, with no article and no plural.
       numbers: Whether the singular, and whether the plural, agrees with the boxes.
       asked: `Asked` values, which are not `NO` where a sentence must name the slot.
       novel: Which labels no training memory held as one of the detector's classes.
@@ -48,7 +49,10 @@ def _completed(found: Detections) -> Detections:
 
 
 def _stand_ins(found: Detections, proper: tf.Tensor, vocabulary: Vocabulary) -> tf.Tensor:
-    """For each name that may mean nothing to the decoder, a common noun; for the others ""."""
+    """For each name that may mean nothing to the decoder, a common noun; for the others "".
+
+    "Rex" gets "dog" from its box, "Zorvex drill" gets "drill", and "red fox" needs none.
+    """
     spoken = found.names[..., naming.SINGULAR]
     key = naming.names_of(naming.label_keys(spoken), vocabulary, None)[..., naming.SINGULAR]
     last = tf.strings.regex_replace(key, ".* ", "")
@@ -64,7 +68,7 @@ def _stand_ins(found: Detections, proper: tf.Tensor, vocabulary: Vocabulary) -> 
 
 
 def slots_of(found: Detections, vocabulary: Vocabulary, min_score: float) -> Slots:
-    """Fills the memories. A hint from the detector needs `min_score`."""
+    """Fills the memories. A detector's hint needs `min_score`, and a built-in noun does not."""
     found = _completed(found)
     sure = found.binding | found.mention | (found.scores >= min_score)
     found = found.replace(labels=tf.where(sure, found.labels, ""))
@@ -74,26 +78,26 @@ def slots_of(found: Detections, vocabulary: Vocabulary, min_score: float) -> Slo
     proper, printed = filled & (article == names.NO_ARTICLE), found.names[..., :2]
 
     stand_in = tf.where(filled, _stand_ins(found, proper, vocabulary), "")
-    is_own = stand_in == ""
+    as_printed = stand_in == ""
     nouns = naming.names_of(stand_in, vocabulary, None)[..., :2]
-    nouns = tf.where(is_own[..., None], naming.label_keys(printed), nouns)
-    readable = filled & ~(is_own & (nouns[..., 0] == PERSON))
+    nouns = tf.where(as_printed[..., None], naming.label_keys(printed), nouns)
+    readable = filled & ~(as_printed & (nouns[..., 0] == PERSON))
 
     # One box may hold a heap of lemons, but a name that is new to the decoder follows its boxes.
     uncounted = found.names[..., naming.UNIT] != ""
-    only_plural = found.binding & ~proper & ((found.counts > 1) | (uncounted & ~is_own))
-    only_singular = ~is_own & ~only_plural
+    only_plural = found.binding & ~proper & ((found.counts > 1) | (uncounted & ~as_printed))
+    only_singular = ~as_printed & ~only_plural
     number = tf.where(only_plural, Asked.PLURAL, tf.where(only_singular, Asked.SINGULAR, Asked.ANY))
 
     # A caller's own names are the point of the sentence. Of COCO's classes, the first will do.
-    own = found.binding & readable
-    own &= (
+    callers = found.binding & readable
+    callers &= (
         proper
         | naming.is_foreign(found.labels, vocabulary)
-        | (tf.cumsum(tf.cast(own, tf.int32), 1) == 1)
+        | (tf.cumsum(tf.cast(callers, tf.int32), 1) == 1)
     )
     required = found.binding & found.mention & filled
-    required |= own & (tf.cumsum(tf.cast(own, tf.int32), 1) <= _UNASKED)
+    required |= callers & (tf.cumsum(tf.cast(callers, tf.int32), 1) <= _MOST_ALWAYS_SAID)
     trained = list(map(names.label_key, vocabulary.known))
     return Slots(
         found=found.replace(counts=tf.where(proper, 1, found.counts)),

@@ -53,7 +53,8 @@ def _grounded(words: tf.Tensor, chosen: tf.Tensor, slots: Slots) -> tf.Tensor:
 
 def _capitalised(words: tf.Tensor, is_name: tf.Tensor) -> tf.Tensor:
     """With a capital at the start of each sentence, unless a caller's name stands there."""
-    before = tf.pad(words[:, :-1], [[0, 0], [1, 0]], constant_values=".")
+    before = tf.where(is_name, "", words)[:, :-1]  # "Rex Jr." ends no sentence.
+    before = tf.pad(before, [[0, 0], [1, 0]], constant_values=".")
     opens = _matches(before, r'.*[.!?]"?') & _matches(words, r" \pL.*") & ~is_name
     first = tf.strings.upper(_replace(words, r"^( .).*", r"\1"), "utf-8")
     return tf.where(opens, first + _replace(words, "^ .", ""), words)

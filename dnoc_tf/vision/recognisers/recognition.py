@@ -217,56 +217,73 @@ class Recognition:
     def _written(
         self, recogniser: Recogniser, photo: _Photo, found: Detections, thing: _Thing
     ) -> Detections:
+        """Gives the thing the box that fits it best, and drops the wrong labels around it.
+
+        Each box has two logits: `as_thing`, and `as_label` for the label that it has.
+        """
         views = tf.concat([thing.view[None], found.encoder_keys], 0)
         similarity = recogniser.similarity(views)[:, thing.number]
-        in_view, like = similarity[0], similarity[1:]
+        in_view, as_thing = similarity[0], similarity[1:]
         label, earlier = recogniser.labels[thing.number], _among(found.sources, Source.RECOGNISED)
         inside = _inside(found.boxes, thing.box) > 0.6
-        as_like = like > in_view - 3
-        inside |= as_like & (_inside(thing.box, found.boxes) > 0.6)  # The view is a part of it.
-        is_new = ~tf.reduce_any(earlier & inside & as_like)
+        alike = as_thing > in_view - 3
+        inside |= alike & (_inside(thing.box, found.boxes) > 0.6)  # The view is a part of it.
+        is_new = ~tf.reduce_any(earlier & inside & alike)
 
         is_class = found.labels[:, None] == self._classes
         as_classes = self._logits(found.encoder_keys, self._class_vectors)
-        own = tf.reduce_max(tf.where(is_class, as_classes, -99.0), 1)
+        as_label = tf.reduce_max(tf.where(is_class, as_classes, -99.0), 1)
         person = _among(found.labels, word_lists.PERSON_LABELS)
         open_to_it = inside & ~earlier & (~person | recogniser.takes_people) & is_new
-        fits = open_to_it & (like > in_view - 8) & ((like > own - 0.1) | recogniser.takes_people)
+        fits = (
+            open_to_it
+            & (as_thing > in_view - 8)
+            & ((as_thing > as_label - 0.1) | recogniser.takes_people)
+        )
         # A pooled vector echoes its whole photo, so a doubtful box at the edge may seem to fit.
         likely = _near_the_middle(found.boxes, thing.box) & (found.scores >= _LEAST_SCORE)
         fits &= likely | (found.scores >= _SURE) | photo.trusted
         # The table under a thing fills the photo, and so looks just as much like the thing.
         areas = _areas(found.boxes)
-        rank = like + 3 * found.scores + tf.where(areas > _FILLS_THE_PHOTO, -2.0, 3 * areas**0.5)
+        rank = (
+            as_thing + 3 * found.scores + tf.where(areas > _FILLS_THE_PHOTO, -2.0, 3 * areas**0.5)
+        )
         best = tf.argmax(tf.concat([[-98.0], tf.where(fits, rank, -99.0)], 0))
         box = tf.concat([thing.box[None], found.boxes], 0)[best]
-        was = tf.concat([[""], found.labels], 0)[best]
+        old_label = tf.concat([[""], found.labels], 0)[best]
         replaced = tf.range(1, tf.size(similarity, tf.int64)) == best
-        same_place = open_to_it & (found.labels == was) & (_overlap(found.boxes, box) > 0.6)
+        same_place = open_to_it & (found.labels == old_label) & (_overlap(found.boxes, box) > 0.6)
 
         # A detector counts animals well even when it has no word for them, but not other things.
         counts = _among(found.labels, word_lists.ANIMAL_LABELS) & (found.scores >= _SURE)
-        others = fits & (found.labels == was) & ~same_place & (like > similarity[best] - 3)
+        others = (
+            fits & (found.labels == old_label) & ~same_place & (as_thing > similarity[best] - 3)
+        )
         others &= (counts | photo.trusted) & (not recogniser.takes_people)
-        doubtful = open_to_it & ~person & ((own < like) | (own < _LEAST_FOR_A_BOX))
+        doubtful = open_to_it & ~person & ((as_label < as_thing) | (as_label < _LEAST_FOR_A_BOX))
         kept = others | ~(replaced | same_place | (doubtful & (not photo.trusted)))
 
+        # A required label keeps its last box. The thing then gives way, unless it is required too.
         is_required = _among(_keys(found.labels), photo.required) & ~earlier
         stays = (found.labels[:, None] == found.labels) & kept & ~others
         lost = is_required & ~tf.reduce_any(stays, 1)
         gives_way = tf.reduce_any(lost & replaced) & ~_among(_keys(label[None]), photo.required)[0]
         kept, others = kept | lost | gives_way, others & ~lost & ~gives_way
-
         row = _row(recogniser, thing, box, found)
-        renamed = {
-            name: tf.where(tf.reshape(others, [-1, *[1] * row[name].shape.rank]), row[name], column)
-            for name, column in found.columns().items()
-            if name not in ("boxes", "detector_keys", "encoder_keys")
-        }
-        columns = found.replace(**renamed).columns()
-        rows = Detections(**{n: tf.concat([[row[n]], column], 0) for n, column in columns.items()})
+        rows = _with_row(found, row, others)
         kept = tf.concat([[is_new & ~gives_way], kept], 0)
         return rows.map(lambda column: tf.boolean_mask(column, kept))
+
+
+def _with_row(found: Detections, row: dict[str, tf.Tensor], others: tf.Tensor) -> Detections:
+    """With a thing's row in front. The `others` of its kind take its name, and keep their boxes."""
+    renamed = {
+        name: tf.where(tf.reshape(others, [-1, *[1] * row[name].shape.rank]), row[name], column)
+        for name, column in found.columns().items()
+        if name not in ("boxes", "detector_keys", "encoder_keys")
+    }
+    columns = found.replace(**renamed).columns()
+    return Detections(**{n: tf.concat([[row[n]], column], 0) for n, column in columns.items()})
 
 
 def _row(

@@ -85,7 +85,7 @@ class Things:
         if source == ListedNames.source and self.objects:
             spoken, plural = self.objects[label]
             return names.name_of(spoken or label, plural or None, bool(spoken))
-        return ("",) * 4
+        return names.UNSET
 
     def recognition(
         self,

@@ -27,7 +27,7 @@ ON_GRASS = [
     "two dogs on",
     "three dogs",
     "a cat on",
-    "some dogs",
+    "dogs",
 ]
 
 
@@ -90,10 +90,11 @@ def test_a_hint_fills_a_placeholder_and_a_wrong_or_weak_one_is_dropped():
         ([given("ontril", noun="cat")], "an ontril on the grass"),
         ([given("wug")] * 2, "two wugs on the grass"),
         ([given("wug")] * 3, "three wugs on the grass"),
+        ([given('27" wug')], 'a brown 27" wug on the grass'),
         ([given("brown wug")], "a brown wug on the grass"),
         ([row("Rex", "examples", names.proper("Rex"), "dog")], "Rex on the grass"),
         ([row("Cat", "examples", names.proper("Cat"), "dog")], "Cat on the grass"),
-        ([given("x", name=names.name_of("geese", None, True))], "some geese on the grass"),
+        ([given("x", name=names.name_of("geese", None, True))], "geese on the grass"),
     ],
 )
 def test_a_callers_name_is_said_as_typed_with_its_article_and_number(rows, said):
@@ -138,3 +139,6 @@ def test_a_capital_letter_stands_only_between_quotes():
 def test_detail_has_several_sentences_with_capitals_under_the_same_names():
     caption = write(["a dog sits. the grass is green."], given("sks"), detail=True)
     assert caption.text == "A sks sits. The grass is green."
+    rex = row("Rex Jr.", "examples", names.proper("Rex Jr."), "dog")
+    caption = write(["a dog sits. the grass is green."], rex, detail=True)
+    assert caption.text == "Rex Jr. sits. The grass is green."
