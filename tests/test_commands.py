@@ -96,7 +96,7 @@ def test_one_command_trains_on_a_folder_of_photos_and_non_ascii_words_survive(tm
     )
     run = result.out.splitlines()[0]
     assert run.startswith(f"{tmp_path}/runs/own_data-") and "Records: " in result.err
-    assert result.err.count("Device: ") == 1 and "--gin_file=gin/fine_tune.gin" in result.err
+    assert result.err.count("Device: ") == 1 and "--gin_file=gin/fine_tune_fluent.gin" in result.err
     dnoc("evaluate", f"--model_dir={run}", "--output=r.json", cwd=tmp_path, env={"PATH": ""})
     assert '"caption": "café with' in (tmp_path / "r.json").read_text("utf-8")
 

@@ -1,5 +1,6 @@
 import tensorflow as tf
 
+from dnoc_tf.vision.scene import Widths
 from tests.commands import params
 from tests.real_photos import few_photos, run_chain
 
@@ -9,7 +10,7 @@ def test_the_whole_chain_on_real_photos(shared, downloads, tmp_path):
     small = "DetrEncoder.input_size = 320", "Lstm.units = 64", "build_vocabulary.min_count = 1"
     quick = "Training.epochs = 8", "Training.batch_size = 8", "Training.learning_rate = 1e-2"
     manifest, rows = run_chain(data, "--gin_file=gin/mini_paper.gin", *params(*small, *quick))
-    assert manifest["widths"] == {"feature": 2048, "detector_key": 256, "encoder_key": 2048}
+    assert Widths(**manifest["widths"]) == Widths(feature=2048, detector_key=256, encoder_key=2048)
     assert any(row["mentions"] for row in rows)
 
     export = tf.saved_model.load(f"{tmp_path}/export")

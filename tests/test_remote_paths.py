@@ -8,7 +8,7 @@ from dnoc_tf import Captioner
 from dnoc_tf.common import files
 from dnoc_tf.records.source import Source
 from dnoc_tf.training import config, loop
-from dnoc_tf.training.exporting import export
+from dnoc_tf.training.exporting import Target, export
 
 
 def test_the_whole_chain_runs_in_ram(tmp_path, monkeypatch, capsys):
@@ -20,7 +20,7 @@ def test_the_whole_chain_runs_in_ram(tmp_path, monkeypatch, capsys):
             "ram://all/run", lambda: Source().records("ram://all/data", "ram://all/records")
         )
     assert "Resuming at step" in capsys.readouterr().err
-    export(run, "ram://all/export", [], [])
+    export(run, Target("ram://all/export"), [], [])
     assert Captioner("ram://all/export").caption("ram://all/data/val/0-00001.png").text
     assert files.list_dir("ram://all") == ["data", "export", "records", "run"]
     assert tf.io.gfile.glob("ram://all/run/tensorboard/val/events*") and os.listdir() == []

@@ -108,6 +108,7 @@ class Pipeline:
         scene, info, warnings = image.scene, self._info, list(image.missing.values())
         if not (scene.detections or scene.feature.size):
             warnings.append("no photo was seen and no object is sure enough, so no caption.")
+            caption = Caption("", "")  # The graph of format version 1 makes one up.
         elif PL in caption.text and not info.open_vocabulary:
             warnings.append(
                 "nothing was detected, and with an empty memory the paper's recipe "

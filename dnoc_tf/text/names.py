@@ -55,8 +55,8 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
     """The name for a label or a spoken name. A given `plural` makes it a noun that is counted.
 
     A label that looks like a plural is made singular, unless it is `as_typed` or has a capital
-    letter. It then gets a unit, as in "some geese" and "a pair of Chelsea boots". With a capital,
-    only a known noun's plural counts as one: "Canis latrans" and "AirPods" are whole names.
+    letter. It then gets a unit, as in "some geese" and "a pair of Chelsea boots". There only a
+    known noun's plural counts as one: "canis latrans" and "AirPods" are whole names.
     """
     singular = spoken(label) or label
     article = article_for(singular)
@@ -91,7 +91,8 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
         return Name(with_head(one), singular, article)
     if lower in word_lists.WORN_IN_PAIRS:
         return Name(singular, singular, article, "pair")
-    is_plural = not capitals or lower in word_lists.SINGULAR_OF or one in _known_nouns()
+    is_plural = lower in word_lists.SINGULAR_OF or one in _known_nouns()
+    is_plural = is_plural or (not capitals and _in_dictionary(lower))
     return Name(singular, singular, article, "some" if is_plural else "")
 
 
@@ -117,6 +118,12 @@ def _singular_of(word: str) -> str | None:
 def _known_nouns() -> frozenset[str]:
     listed = (*nouns.built_in(), *word_lists.SYNONYMS, *word_lists.ANIMAL_LABELS)
     return frozenset(noun.rpartition(" ")[2] for noun in listed)
+
+
+def _in_dictionary(noun: str) -> bool:
+    import lemminflect
+
+    return bool(lemminflect.getAllLemmas(noun, "NOUN"))
 
 
 def proper(label: str) -> Name:

@@ -23,7 +23,7 @@ def test_a_model_garden_exports_boxes_are_fractions_of_the_photo_not_of_its_padd
     pixels = raw.signatures["serving_default"](tf.constant(image[None]))["detection_boxes"][0]
     boxes = detector.run(image).boxes.numpy()[:, [1, 0, 3, 2]]
     np.testing.assert_allclose(boxes * [48, 128, 48, 128], pixels[: len(boxes)], atol=0.01)
-    assert scene.widths == (12, 0, 4)
+    assert scene.widths == (12, 0, 4, 0)
 
 
 def test_a_retinanet_that_gives_fractions_is_not_normalised_again(tmp_path):

@@ -41,7 +41,8 @@ def test_a_given_plural_wins():
 
 
 @pytest.mark.parametrize(
-    "typed, unit", [("geese", "some"), ("grapes", "some"), ("suede ankle boots", "pair")]
+    "typed, unit",
+    [("geese", "some"), ("grapes", "some"), ("invoices", "some"), ("suede ankle boots", "pair")],
 )
 def test_a_plural_that_must_stay_as_typed_gets_a_unit(typed, unit):
     name = name_of(typed, as_typed=True)

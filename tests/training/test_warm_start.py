@@ -29,7 +29,7 @@ def test_a_grown_model_starts_with_the_chances_that_the_old_one_gave(recipe):
     old = builders.model_of(recipe)
     weights = {weight.path: weight.numpy() for weight in old.weights}
     new = recipe(GROWN, builders.WIDTHS)
-    WarmStart("old", old.vocabulary, weights, 2, {}, []).give_to(new)
+    WarmStart("old", old.vocabulary, weights, 2, {}, [], {}, None).give_to(new)
     before, after = (np.exp(model(builders.batch_of(model)).words) for model in (old, new))
     unknown, size = old.vocabulary.ids["<UNK>"], len(old.vocabulary)
     after[:, unknown] += after[:, size:].sum(1)
@@ -53,7 +53,7 @@ def test_an_export_is_trained_on_with_what_it_held_out(plus_export, tmp_path):
     few = params("DrawnScenes.train_images = 60", "DrawnScenes.val_images = 1")
     flags = *DEMO, *PLUS, *few, *params("HeldOut.objects = []", "Training.epochs = 2")
     flags += ("--data_dir=scenes", "--model_dir=run")
-    assert "not a run folder, an export or a preset (open, small)" in refusal(
+    assert "not a run folder, an export or a preset (fluent, open, small)" in refusal(
         "train", *flags, *params("Training.warm_start = 'smal'"), cwd=tmp_path
     )
     start = params(f"Training.warm_start = '{plus_export}'")

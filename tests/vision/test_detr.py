@@ -45,7 +45,7 @@ def test_any_shape_of_photo_runs_through_one_trace(downloads):
     see = seeing(96)
     for shape in ((1, 1), (50, 1000), (333, 7)):
         scene = see(np.full((*shape, 3), 128, np.uint8))
-        assert scene.widths == (2048, 256, 2048) and np.isfinite(scene.feature).all()
+        assert scene.widths == (2048, 256, 2048, 0) and np.isfinite(scene.feature).all()
     assert see.see.experimental_get_tracing_count() == 1
 
 

@@ -23,9 +23,9 @@ TOKENIZER = Tokenizer(FILE, len(FILE["model"]["vocab"]))
 VOCABULARY = Vocabulary((), builders.VOCABULARY.labels, ["dog", "cat"], nouns=["fox", "otter"])
 ON_GRASS = [
     "a brown dog on the grass",
-    "a dog",
     "two dogs on",
     "three dogs",
+    "a dog",
     "a cat on",
     "dogs",
 ]
