@@ -14,7 +14,7 @@ from dnoc_tf.serving import presets, tracing
 from dnoc_tf.text import tokens
 from tests.commands import ROOT
 
-FLOORS = {"fluent": (95, 10), "open": (85, 8), "small": (70, 0)}
+FLOORS = {"fluent": (105, 11), "open": (85, 10), "small": (70, 0)}
 """CIDEr on 32 COCO photos, and how many of 16 things are named: a little under what each gets."""
 
 
@@ -32,7 +32,6 @@ def test_a_preset_keeps_its_floor_of_quality(preset, shared, downloads):
         )
         for text, row in zip(texts[32:], things, strict=True)
     )
-    print(preset, cider, named)
     assert cider >= FLOORS[preset][0] and named >= FLOORS[preset][1]
     assert sum(bool(grammar_faults(text)) for text in texts) <= 1
 

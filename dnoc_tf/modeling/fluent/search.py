@@ -91,8 +91,8 @@ class FluentSearch:
     """
 
     beam_width: int = 3
-    token_bonus: float = 0.5
-    detail_bonus: float = 0.5
+    token_bonus: float = 0.3
+    detail_bonus: float = 0.4
     hint_bonus: float = 0.5
     novel_bonus: float = 1.5
     repeat_penalty: float = 1.0
@@ -227,7 +227,9 @@ class _Step:
         too_long = time >= tf.where(self.detail, _LONGEST_DESCRIPTION, _LONGEST_CAPTION) - 1
         end = words[..., self.tokenizer.special[END]]
         end = tf.where((progress.may_end & ~in_noun) | too_long, end, IMPOSSIBLE)
-        scores = tf.stack([end, tf.where(in_noun, 0.0, IMPOSSIBLE)], 2)
+        # A singular and its plural often begin alike. The rest of the noun tells which one fits.
+        rest = tf.gather(words, now.unread[..., 0], batch_dims=2)
+        scores = tf.stack([end, tf.where(in_noun, rest, IMPOSSIBLE)], 2)
         return scores, in_noun | progress.must_end | too_long
 
     def _after(

@@ -110,6 +110,11 @@ def test_a_noun_of_several_tokens_is_read_whole_and_printed_once():
     assert (caption.text, caption.template) == ("a zebra on the grass", "a <PL> on the grass")
 
 
+def test_the_end_of_a_noun_chooses_its_number():
+    assert write(["the zebras on grass"], row("zebra")).text == "the zebras on grass"
+    assert write(["the zebra on grass"], row("zebra")).text == "the zebra on grass"
+
+
 def test_no_letter_runs_on_from_a_name():
     assert write(["a dogk on the grass", "a dog on"], given("wug")).text == "a wug on the grass"
 
