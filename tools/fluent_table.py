@@ -35,7 +35,7 @@ _TORCH_PYTHON = flags.DEFINE_string("torch_python", None, "A Python that has tra
 _ONLY = flags.DEFINE_list("only", "things,web,detail,made_up,flickr,coco", "The sets.")
 _PHOTOS = flags.DEFINE_integer("photos", None, "Takes only so many photos of each set.", 2)
 _TUNED_ON = 64
-"""The first of `coco-mini`'s validation photos chose the search's settings, and are left out."""
+"""The first of `coco-mini`'s validation photos validate the training, and are left out."""
 _DETAILED = 40
 _BOX = (0.1, 0.1, 0.9, 0.9)
 
