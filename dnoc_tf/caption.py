@@ -40,6 +40,9 @@ _MIN_SCORE = flags.DEFINE_float(
 )
 _SENTENCE = flags.DEFINE_bool("sentence", False, "Gives a capital letter and a full stop.")
 _DETAIL = flags.DEFINE_bool("detail", False, "Writes two to four sentences about each photo.")
+_ONLY_LISTED = flags.DEFINE_bool(
+    "only_listed", False, "Names only what --objects, --examples and --detections have."
+)
 _EXCLUDE = flags.DEFINE_string("exclude", None, "Words never to say: man,woman, or a file.")
 _PREFIX = flags.DEFINE_string("prefix", "", "Text before each caption, such as a trigger word.")
 _OUTPUT = flags.DEFINE_string(
@@ -64,12 +67,15 @@ def main(paths: list[str]) -> int:
     from dnoc_tf.outputs.output_file import OutputFile
     from dnoc_tf.outputs.sidecars import Sidecars, kinds_in
     from dnoc_tf.serving import presets
-    from dnoc_tf.serving.export_info import ExportInfo
+    from dnoc_tf.serving.export_info import THINGS_FILE, ExportInfo
 
     kinds, samples = kinds_in(_SIDECARS.value), _samples(paths)
     info = ExportInfo.read(folder := presets.folder_of(_MODEL.value, bool(paths) or _DETAIL.value))
     info.check(bool(paths), bool(_DETECTIONS.value or _DETECTOR.value), _MENTION.value)
-    info.check_options(bool(_EXCLUDE.value), _DETAIL.value)
+    info.check_options(bool(_EXCLUDE.value), _DETAIL.value, _ONLY_LISTED.value)
+    lists = [flag.value for flag in (_OBJECTS, _EXAMPLES, _DETECTIONS, _DETECTOR)]
+    if _ONLY_LISTED.value and not (any(lists) or files.exists(os.path.join(folder, THINGS_FILE))):
+        raise DnocError("--only_listed needs a list: give --objects, --examples or --detections.")
     if _OBJECTS.value is not None or _EXAMPLES.value is not None:
         info.require_recognition(
             "--objects" if _EXAMPLES.value is None else "--examples", bool(paths)
@@ -141,6 +147,7 @@ def _settings(origin: str, model: str) -> str:
     contents = [flag.value for flag in (_LABELS, _DETECTOR, _OBJECTS, _EXAMPLES, _EXCLUDE)]
     contents += [things if files.exists(things) else None]
     values = [flag.value for flag in (_MENTION, _MIN_SCORE, _SENTENCE, _DETAIL, _PREFIX)]
+    values += ["only_listed"] * _ONLY_LISTED.value
     return files.fingerprint([origin, [state_of(each) for each in contents], values])
 
 
@@ -209,6 +216,7 @@ def _results(samples: Sequence["Sample"]) -> Iterator["Result"]:
         detail=_DETAIL.value,
         exclude=_EXCLUDE.value,
         prefix=_PREFIX.value,
+        only_listed=_ONLY_LISTED.value,
     )
     photos, detections = [s.path for s in samples], [s.detections for s in samples]
     return captioner.stream(photos, detections, mention=_MENTION.value)

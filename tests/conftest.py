@@ -10,6 +10,7 @@ import pytest
 
 from dnoc_tf.common import runtime
 from tests.commands import DEMO, PLUS, ROOT, dnoc
+from tests.vision import tiny_dinov2
 
 runtime.import_tensorflow()
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
@@ -19,6 +20,7 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
     os.environ["DNOC_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["DNOC_DINOV2"] = str(tiny_dinov2.write(tmp_path_factory.mktemp("dinov2")))
     os.environ.pop("DNOC_TRACEBACK", None)
 
 
@@ -39,6 +41,11 @@ def shared():
 def downloads():
     if not os.environ.get("DNOC_TEST_DOWNLOADS"):
         pytest.skip("downloads DETR or packages; set DNOC_TEST_DOWNLOADS=1")
+
+
+@pytest.fixture
+def real_dinov2(downloads, monkeypatch):
+    monkeypatch.delenv("DNOC_DINOV2")
 
 
 @pytest.fixture(scope="session")

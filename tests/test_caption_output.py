@@ -75,7 +75,10 @@ def test_any_file_name_stays_text_in_a_csv_and_on_its_own_line(tmp_path):
     assert printed == (*names[:2], r"tab\tand\nbreak.jpg")
     with open(tmp_path / "r.CSV", encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
-    assert header == ["file_name", "caption", "objects", "warnings"] and captions[0][0].isupper()
+    assert (
+        header == ["file_name", "caption", "objects", "confidence", "warnings"]
+        and captions[0][0].isupper()
+    )
     assert rows == [[name, captions[0], "circle", ""] for name in ("'=1+1.jpg", *names[1:])]
     again = dnoc("caption", *flags, "--output=r.CSV", cwd=tmp_path)
     assert again.err == "Captioned 0 and kept 3 of 3 image(s).\n"

@@ -11,12 +11,13 @@ X". For a description, the two count its statements. The second command prints t
 """
 
 import collections
-import csv
 import io
 import os
 
 from absl import flags
+from photo_sets import code_of, read_labels
 from PIL import Image, ImageDraw, ImageFont, ImageOps
+from sklearn.metrics import roc_auc_score
 
 from dnoc_tf.common import cli, files
 from dnoc_tf.formats.photos import read_photo
@@ -24,12 +25,8 @@ from dnoc_tf.formats.photos import read_photo
 _DATA_DIR = flags.DEFINE_string("data_dir", "", "The folder of the photos.")
 _SHEETS = flags.DEFINE_string("sheets", None, "The folder to draw the sheets in.")
 _LABELS = flags.DEFINE_string("labels", None, "The reader's table.")
-_SETS = "things", "web", "detail"
+_SETS = "things", "web", "detail", "tuning"
 _SIDE, _ACROSS, _TITLE = 600, 2, 28
-
-
-def _code(photo: str, text: str) -> str:
-    return files.fingerprint([photo, text])[:6]
 
 
 def _draw(folder: str, name: str, captions: dict[str, set[str]]) -> None:
@@ -41,7 +38,7 @@ def _draw(folder: str, name: str, captions: dict[str, set[str]]) -> None:
             image = Image.fromarray(read_photo(os.path.join(_DATA_DIR.value, photo)))
             sheet.paste(ImageOps.contain(image, (_SIDE - 8, _SIDE - _TITLE)), (left, top + _TITLE))
             ImageDraw.Draw(sheet).text((left, top), photo, "black", font)
-            coded = (f"  {_code(photo, t)}: {t.lower().rstrip('.')}" for t in captions[photo])
+            coded = (f"  {code_of(photo, t)}: {t.lower().rstrip('.')}" for t in captions[photo])
             lines += [photo, *sorted(coded)]
         path = os.path.join(folder, f"{name}-{start // _ACROSS**2:02d}")
         sheet.save(content := io.BytesIO(), "PNG", compress_level=1)
@@ -58,13 +55,24 @@ def main(paths: list[str]) -> None:
                 captions[photo].add(text)
         _draw(_SHEETS.value, name, captions)
     if _LABELS.value:
-        rows = csv.DictReader(files.read_bytes(_LABELS.value).decode().splitlines())
-        labels = {row["code"]: (int(row["true"]), int(row["claims"])) for row in rows}
+        labels = read_labels(_LABELS.value)
         for path, sets in models.items():
             for name in filter(sets.get, _SETS):
-                judged = [labels[_code(photo, text)] for photo, text in sets[name].items()]
+                judged = [labels[code_of(photo, text)] for photo, text in sets[name].items()]
                 true, claims = map(sum, zip(*judged, strict=True))
                 cli.print_row(path, name, f"{true} of {claims}", f"{100 * true / claims:.1f}%")
+            if sure := sets.get("confidence"):
+                texts, order = (
+                    sets["things"] | sets["web"],
+                    sorted(sure, key=sure.get, reverse=True),
+                )
+                truth = [labels[code_of(photo, texts[photo])][0] for photo in order]
+                half, area = (
+                    truth[: len(truth) // 2],
+                    roc_auc_score(truth, list(map(sure.get, order))),
+                )
+                cli.print_row(path, "the surer half", f"{100 * sum(half) / len(half):.1f}%")
+                cli.print_row(path, "area under the ROC curve", f"{area:.2f}")
 
 
 if __name__ == "__main__":

@@ -9,22 +9,20 @@ own, from `transformers`. Captions that --json already has are kept. Whether the
 reader: see tools/blind_labels.py.
 """
 
-import csv
 import os
-import random
 import subprocess
 from collections.abc import Iterator, Sequence
 
 from absl import flags
+from photo_sets import TUNED_ON, made_up, truth_of
 
-from dnoc_tf import Captioner, Detection
+from dnoc_tf import Caption, Captioner, Detection
 from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.progress import progress_bar
 from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, forms_of
 from dnoc_tf.evaluation import faults
 from dnoc_tf.evaluation.scores import Scorer
 from dnoc_tf.formats import coco
-from dnoc_tf.formats.caption_files import read_captions
 from dnoc_tf.formats.detection_files import DetectionFile
 from dnoc_tf.text import tokens
 
@@ -32,11 +30,8 @@ _DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the four sets."
 _JSON = flags.DEFINE_string("json", None, "The captions, by set and photo.", required=True)
 _MODEL = flags.DEFINE_string("model", "fluent", "A preset or an export.")
 _TORCH_PYTHON = flags.DEFINE_string("torch_python", None, "A Python that has transformers.")
-_ONLY = flags.DEFINE_list("only", "things,web,detail,made_up,flickr,coco", "The sets.")
+_ONLY = flags.DEFINE_list("only", "things,web,detail,made_up,flickr,coco", "The sets, or tuning.")
 _PHOTOS = flags.DEFINE_integer("photos", None, "Takes only so many photos of each set.", 2)
-_TUNED_ON = 64
-"""The first of `coco-mini`'s validation photos validate the training, and are left out."""
-_DETAILED = 40
 _BOX = (0.1, 0.1, 0.9, 0.9)
 
 
@@ -44,46 +39,23 @@ def _path(*parts: str) -> str:
     return os.path.join(_DATA_DIR.value, *parts)
 
 
-def _truth(name: str) -> dict[str, Sequence[str]]:
-    """A set's photos, each with its references or its right names."""
-    if name == "coco":
-        samples = coco.read_captions(_path("coco-mini/captions_val.json"))[_TUNED_ON:]
-        return {f"coco-mini/images/{sample.file_name}": sample.captions for sample in samples}
-    if name == "flickr":
-        pairs = read_captions(_path("flickr/val.csv"))
-        return {f"flickr/val/{os.path.basename(s.file_name)}": s.captions for s, _ in pairs}
-    if name == "web":
-        return {f"web/images/{file}": () for file in files.list_dir(_path("web/images"))}
-    if name == "detail":
-        every = [photo for each in ("things", "web", "flickr") for photo in _truth(each)]
-        return dict.fromkeys(random.Random(0).sample(every, _DETAILED), ())
-    rows = csv.DictReader(files.read_bytes(_path("things/names.csv")).decode().splitlines())
-    names = {f"things/images/{row['file_name']}": row["names"].split("|") for row in rows}
-    return {photo: [_made_up(photo)] for photo in names} if name == "made_up" else dict(names)
-
-
-def _made_up(seed: str) -> str:
-    rng = random.Random(seed)
-    word = "".join(rng.choice(letters) for letters in ["bdfgklmprstvz", "aeiou"] * 3)
-    word = word[rng.randint(0, 1) : rng.randint(4, 6)]
-    return rng.choice([word, word.title(), f"{word.title()} Mk{rng.randint(2, 9)}", word.upper()])
-
-
-def _captions(name: str, photos: Sequence[str], captioners: dict[bool, Captioner]) -> Iterator[str]:
+def _captions(
+    name: str, photos: Sequence[str], captioners: dict[bool, Captioner]
+) -> Iterator[Caption]:
     paths, detail = [_path(photo) for photo in photos], name == "detail"
     if _TORCH_PYTHON.value:
         script = os.path.join(os.path.dirname(__file__), "benchmarks", "torch_smolvlm.py")
         command = [_TORCH_PYTHON.value, script, "detail" if detail else "caption", *paths]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            yield from map(str.strip, process.stdout or ())
+            yield from (Caption(line.strip(), "") for line in process.stdout or ())
         return
     if detail not in captioners:
         captioners[detail] = Captioner(_MODEL.value, detail=detail)
-    given = [[Detection(_made_up(photo), _BOX)] if name == "made_up" else None for photo in photos]
+    given = [[Detection(made_up(photo), _BOX)] if name == "made_up" else None for photo in photos]
     for result in captioners[detail].stream(paths, given):
-        if result.error:
-            raise result.error
-        yield str(result.caption)
+        if result.caption is None:
+            raise result.error or AssertionError("A result has a caption or an error.")
+        yield result.caption
 
 
 def _scores(name: str, texts: Sequence[str], truth: Sequence[Sequence[str]]) -> dict[str, float]:
@@ -101,7 +73,7 @@ def _scores(name: str, texts: Sequence[str], truth: Sequence[Sequence[str]]) -> 
         found["CIDEr"] = scores["CIDEr"]
     if name == "coco":
         boxes = DetectionFile(_path("coco-mini/instances_val.json"))
-        samples = coco.read_captions(_path("coco-mini/captions_val.json"))[_TUNED_ON:][: len(texts)]
+        samples = coco.read_captions(_path("coco-mini/captions_val.json"))[TUNED_ON:][: len(texts)]
         present = [[each.label for each in s.detections or ()] for s in boxes.attach(samples)]
         found["pooled F1"] = scores["f1"]["all_forms"]["pooled"]
         found["CHAIR"] = faults.chair(texts, present, boxes.class_names())["captions"]
@@ -114,11 +86,16 @@ def main(arguments: list[str]) -> None:
     done = files.read_json(_JSON.value) if files.exists(_JSON.value) else {}
     captioners: dict[bool, Captioner] = {}
     for name in _ONLY.value:
-        truth, texts = dict(list(_truth(name).items())[: _PHOTOS.value]), done.setdefault(name, {})
+        truth, texts = (
+            dict(list(truth_of(_DATA_DIR.value, name).items())[: _PHOTOS.value]),
+            done.setdefault(name, {}),
+        )
         if left := [photo for photo in truth if photo not in texts]:
             with progress_bar(name, len(left), "photo") as bar:
-                for photo, text in zip(left, _captions(name, left, captioners), strict=True):
-                    texts[photo] = text
+                for photo, caption in zip(left, _captions(name, left, captioners), strict=True):
+                    texts[photo] = caption.text
+                    if name in ("things", "web") and caption.confidence is not None:
+                        done.setdefault("confidence", {})[photo] = caption.confidence
                     files.write_json(_JSON.value, done)
                     bar.update()
         scores = _scores(name, [texts[photo] for photo in truth], list(truth.values()))

@@ -2,20 +2,20 @@
 """Draws the built-in nouns from LVIS, Open Images and WordNet. Needs `pip install wordfreq`.
 
 python tools/make_nouns.py --lvis=lvis.yaml --open_images=classes.csv \\
-    --wordnet=/usr/share/wordnet --photographed=imagenet21k_synsets.txt \\
-    --output=dnoc_tf/bundled/nouns.csv
+    --wordnet=/usr/share/wordnet --photographed=imagenet21k_miil_w21_synsets.txt \\
+    --output=dnoc_tf/bundled/nouns.csv --setting_words=dnoc_tf/bundled/setting_words.txt
 
 The two class lists may be in any form that `--labels` reads. Run tools/make_text_vectors.py next.
 """
 
 import csv
-import functools
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from absl import flags
-from wordnet import Synset, WordNet
+from word_usage import likeliest, mostly_names, setting_words, uncounted, zipf
+from wordnet import ANIMAL, ARTIFACT, FOOD, PERSON, PLANT, Synset, WordNet
 
 from dnoc_tf.common import cli, files
 from dnoc_tf.formats.coco_classes import COCO_CLASSES
@@ -32,13 +32,14 @@ _PHOTOGRAPHED = flags.DEFINE_string(
     required=True,
 )
 _OUTPUT = flags.DEFINE_string("output", None, "The table to write.", required=True)
+_SETTING_WORDS = flags.DEFINE_string("setting_words", None, "The list to write.", required=True)
 
-_ANIMAL, _ARTIFACT, _FOOD, _PERSON, _PLANT = 5, 6, 13, 18, 20
-"""WordNet's lexicographer files."""
-_LEAST_ZIPF = {_ANIMAL: 2.2, _ARTIFACT: 2.25, _FOOD: 2.5, _PLANT: 2.7}
+_LEAST_ZIPF = {ANIMAL: 2.2, ARTIFACT: 2.25, FOOD: 2.5, PLANT: 2.7}
 """The files that nouns come from, and how common a word must be that only WordNet offers."""
 _EVERYDAY = 4.75
 """So common a word is taken only if the thing is its usual meaning: not "date" or "cast"."""
+_RARE = 2.7
+"""A rarer word gives way if the next broader one is in the list: "tigress" to "tiger"."""
 _UNFIT = re.compile("ethnic slur|offensive (name|term)|obscene terms|prostitut|vagin|contracept")
 """Marks, in WordNet's definitions, the words that nobody wants said of a photo by mistake."""
 _THINGS = word_lists.split_at_commas(
@@ -73,14 +74,6 @@ _ENOUGH = set(COCO_CLASSES.values()) - {"bird"}
 _BROAD_PHRASE = f" and | (?:{'|'.join(set(_TOO_BROAD) - {'machine'})})s?$"
 
 
-@functools.cache
-def _zipf(name: str) -> float:
-    """How common a name is: 3 is once in a million words. A phrase is rarer than its words."""
-    from wordfreq import zipf_frequency
-
-    return float(zipf_frequency(name, "en") - 1.5 * len(re.findall("[ -]", name)))
-
-
 def _from_list(net: WordNet, path: str) -> Iterator[tuple[str, Synset | None]]:
     """Each class under its commonest name. LVIS writes "bean curd/tofu" and "bat/bat animal"."""
     labels = read_labels(path)
@@ -92,38 +85,69 @@ def _from_list(net: WordNet, path: str) -> Iterator[tuple[str, Synset | None]]:
         if first.startswith("human ") or (senses and not seen):
             continue
         sense = max(seen, key=lambda s: len({*others} & {*s.words}), default=None)
-        if _zipf(first) >= _EVERYDAY and not (senses[:1] == [sense] and net.is_mostly_noun(first)):
+        if zipf(first) >= _EVERYDAY and not (senses[:1] == [sense] and net.is_mostly_noun(first)):
             continue
         # LVIS runs some words together, as in "icecream".
         spaced = (w for w in (sense.words if sense else ()) if w.replace(" ", "") == first)
         first = next(spaced, first)
         clear = [n for n in others if net.senses(n)[:1] == [sense] and net.is_mostly_noun(n)]
-        rare = _zipf(first) < (3.2 if " " in first else 2.2)
-        commoner = [n for n in clear if rare and _zipf(n) > _zipf(first) + (0.4 if " " in n else 0)]
-        yield max(commoner, key=_zipf, default=first), sense
+        rare = zipf(first) < (3.2 if " " in first else 2.2)
+        commoner = [n for n in clear if rare and zipf(n) > zipf(first) + (0.4 if " " in n else 0)]
+        yield max(commoner, key=zipf, default=first), sense
 
 
-def _from_wordnet(net: WordNet) -> Iterator[tuple[str, Synset | None]]:
+def _usual_names(
+    net: WordNet, candidates: Iterable[tuple[str, Synset | None]]
+) -> Iterator[tuple[str, Synset | None]]:
+    """Each sense under the word that people use for it: "piggy bank", not "penny bank"."""
+    groups, senses = [], []
+    for name, sense in candidates:
+        words = [word for word in (sense.words if sense else ()) if word.islower()]
+        own = [word for word in words if net.senses(word)[0] == sense]
+        if " " in name:
+            rivals = [w for w in words if (" " in w and w in own) or _is_head(net, w, name, sense)]
+        else:  # "barrow" mostly means something else, and "wheelbarrow" does not.
+            rivals = [word for word in own if word.endswith(name) and word.isalpha()]
+        only_rivals = rivals and " " not in name and name not in own
+        groups.append(list(dict.fromkeys(rivals if only_rivals else [name, *rivals])))
+        senses.append(sense)
+    chosen = iter(likeliest([group for group in groups if len(group) > 1]))
+    for group, sense in zip(groups, senses, strict=True):
+        yield next(chosen) if len(group) > 1 else group[0], sense
+
+
+def _is_head(net: WordNet, word: str, phrase: str, sense: Synset | None) -> bool:
+    """Whether a phrase's last word alone names the same thing, as in "edible corn"."""
+    things = [s for s in net.senses(word) if s.file in (ANIMAL, ARTIFACT, FOOD)]
+    return phrase.endswith(f" {word}") and things[:1] == [sense]
+
+
+def _common_nouns(candidates: list[tuple[str, Synset]]) -> list[tuple[str, Synset]]:
+    names_too = mostly_names([name for name, _ in candidates])
+    return [(name, sense) for name, sense in candidates if name not in names_too]
+
+
+def _from_wordnet(net: WordNet) -> Iterator[tuple[str, Synset]]:
     """Common words for things that people photograph."""
     things = {sense for name in _THINGS for sense in net.senses(name)[:2]}
     photographed = set(re.findall(r"n(\d{8})", files.read_bytes(_PHOTOGRAPHED.value).decode()))
-    for name in sorted(filter(str.isalpha, net.nouns), key=lambda name: -_zipf(name)):
+    for name in sorted(filter(str.isalpha, net.nouns), key=lambda name: -zipf(name)):
         seen = [s for s in net.senses(name) if s.file in _LEAST_ZIPF and s.offset in photographed]
         if not (seen and things & set(net.ancestors(sense := seen[0]))):
             continue
         # A word's frequency speaks for a sense only if it is that sense's own, usual name.
         usual = net.senses(name)[0] == sense and net.is_mostly_noun(name)
-        if sense.file == _ANIMAL and sense.words[0] == name and _zipf(name) < 3.8:
+        if sense.file == ANIMAL and sense.words[0] == name and zipf(name) < 3.8:
             first = net.senses(name)[0]
-            usual = not (first.file == _PERSON and first.words[0] == name)
-        common = _zipf(name) >= _LEAST_ZIPF[sense.file]
-        commonest = max(sense.words[:2], key=lambda word: _zipf(word) * (word == word.lower()))
+            usual = not (first.file == PERSON and first.words[0] == name)
+        common = zipf(name) >= _LEAST_ZIPF[sense.file]
+        commonest = max(sense.words[:2], key=lambda word: zipf(word) * (word == word.lower()))
         if usual and common and len(name) > 2 and name in (sense.words[0], commonest):
             yield name, sense
 
 
-def choose(net: WordNet) -> list[tuple[str, str]]:
-    """Each noun, with its source."""
+def choose(net: WordNet) -> dict[str, tuple[str, Synset | None]]:
+    """Each noun, with its source and its sense."""
     unwanted = {s for name in _NOT_THINGS for s in net.senses(name)[:3]}
     taken = {form for label in COCO_CLASSES.values() for form in names.written_forms(label)}
     taken |= {
@@ -135,9 +159,9 @@ def choose(net: WordNet) -> list[tuple[str, str]]:
     for label in COCO_CLASSES.values():
         named |= dict.fromkeys([s for s in net.senses(label) if s.file in _LEAST_ZIPF][:1], label)
     sources = {
-        "LVIS": _from_list(net, _LVIS.value),
-        "Open Images": _from_list(net, _OPEN_IMAGES.value),
-        "WordNet": _from_wordnet(net),
+        "LVIS": _usual_names(net, _from_list(net, _LVIS.value)),
+        "Open Images": _usual_names(net, _from_list(net, _OPEN_IMAGES.value)),
+        "WordNet": _common_nouns(list(_from_wordnet(net))),
     }
     chosen = {}
     for source, candidates in sources.items():
@@ -150,22 +174,46 @@ def choose(net: WordNet) -> list[tuple[str, str]]:
             if {one, *spellings} & taken or sense in named or unwanted & set(line):
                 continue
             unfit = [s for s in net.senses(name) if _UNFIT.search(s.gloss)]
-            if re.search(_BROAD_PHRASE, name) or (unfit and (sense is None or sense.file != _FOOD)):
+            if re.search(_BROAD_PHRASE, name) or (unfit and (sense is None or sense.file != FOOD)):
                 continue
             if source == "WordNet" and _ENOUGH & {named.get(above) for above in line}:
                 continue
+            plural = names.name_of(name).plural
+            is_rare = zipf(name) < _RARE and zipf(plural) < _RARE - 1
+            if source == "WordNet" and is_rare and line[1] in named:
+                continue
             taken |= {one, *spellings}
-            chosen[one] = source
+            chosen[one] = source, sense
             named |= {sense: one} if sense else {}
-    return sorted(chosen.items())
+    return dict(sorted(chosen.items()))
+
+
+def _rows(net: WordNet, chosen: dict[str, tuple[str, Synset | None]]) -> Iterator[tuple[str, ...]]:
+    """Each noun with its source, the nearest broader noun, and "some" if it is not counted."""
+    named = {sense: name for name, (_, sense) in chosen.items() if sense}
+    foods = [
+        name
+        for name, (_, sense) in chosen.items()
+        if sense
+        and sense.file == FOOD
+        and {ANIMAL, ARTIFACT}.isdisjoint(s.file for s in net.senses(name))
+    ]
+    stuff = uncounted(foods)
+    for name, (source, sense) in chosen.items():
+        above = [named[s] for s in (net.ancestors(sense) if sense else ()) if s in named]
+        broader = next((noun for noun in above if zipf(noun) > zipf(name)), "")
+        yield name, source, broader, "some" * (name in stuff)
 
 
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
-    rows, table = choose(WordNet(_WORDNET.value)), io.StringIO()
-    csv.writer(table, lineterminator="\n").writerows([("name", "source"), *rows])
+    net, table = WordNet(_WORDNET.value), io.StringIO()
+    rows = list(_rows(net, chosen := choose(net)))
+    csv.writer(table, lineterminator="\n").writerows([("name", "source", "broader", "unit"), *rows])
     files.write_text(_OUTPUT.value, table.getvalue())
-    print(f"{len(rows):,} nouns in {_OUTPUT.value}")
+    words = setting_words(net, {name: sense for name, (_, sense) in chosen.items()})
+    files.write_text(_SETTING_WORDS.value, "\n".join(words) + "\n")
+    print(f"{len(rows):,} nouns in {_OUTPUT.value}, {len(words):,} words in {_SETTING_WORDS.value}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 python tools/naming_table.py --data_dir=DATA [--only=things,flickr] [--json=OUT]
 
 DATA holds the folders that docs/recognition.md describes. Each figure is also given for two halves
-of its data: thresholds were set on the first. All rows take about an hour and a half on two cores.
+of its data, to show the noise. All rows take about two hours on two cores, half of it for `coco`.
 """
 
 from absl import flags
@@ -12,7 +12,7 @@ from absl import flags
 from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
 
-_DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the four sets.", required=True)
+_DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the sets.", required=True)
 _MODEL = flags.DEFINE_string("model", "open", "A preset or an export.")
 _ONLY = flags.DEFINE_list("only", None, "Which rows to measure, if not all.")
 _JSON = flags.DEFINE_string("json", None, "Writes the figures, and every caption.")

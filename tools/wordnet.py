@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _NOUN = "1"
+ANIMAL, ARTIFACT, BODY, FOOD, PERSON, PLANT = 5, 6, 8, 13, 18, 20
+"""Some of the lexicographer files, which sort all senses by their kind."""
 
 
 class Synset(NamedTuple):

@@ -33,6 +33,20 @@ class Next(NamedTuple):
     tokens: tf.Tensor | None = None
 
 
+class Found(NamedTuple):
+    """Each image's best sentence.
+
+    Attributes:
+      total: [B], the sum of its choices' scores.
+      weakest: [B], the lowest of them.
+      tokens: [B, steps], with zeros in place of the end and after it.
+    """
+
+    total: tf.Tensor
+    weakest: tf.Tensor
+    tokens: tf.Tensor
+
+
 Step = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[Any, ...]]
 """Gives the fields of a `Next`, from the time, the tokens so far [A, K, T], a state of [A, K, ...]
 tensors and a context of [A, ...] tensors."""
@@ -47,7 +61,7 @@ def beam_search(
     width: int,
     end: int,
     patience: float = 0.0,
-) -> tf.Tensor:
+) -> Found:
     """Finds each image's best sentence. The result does not depend on the rest of the batch.
 
     Args:
@@ -59,9 +73,6 @@ def beam_search(
       end: The choice that ends a sentence.
       patience: An image is done when its best finished sentence leads the others by this much.
         0 is exact if no score is positive.
-
-    Returns:
-      [B, steps] tokens, with zeros in place of the end and after it.
     """
     batch = tf.size(required)
     banks = tf.reduce_max(tf.concat([required, [0]], 0)) + 1
@@ -69,14 +80,15 @@ def beam_search(
     met = tf.range(beams) // width
 
     def advance(time: tf.Tensor, images: Any, going: Any, best: Any) -> tuple[Any, ...]:
-        (rows, context), (totals, tokens, state) = images, going
+        (rows, context), (totals, weakest, tokens, state) = images, going
         scores, advances, state, changed, shortlist = Next(*step(time, tokens, state, context))
         context = context if changed is None else changed
 
         may_end = met == tf.gather(required, rows)[:, None]
         ended = tf.where(may_end, totals + scores[:, :, end], IMPOSSIBLE)
         better = tf.where(tf.reduce_max(ended, 1) > tf.gather(best[0], rows))[:, 0]
-        winners = tf.reduce_max(ended, 1), tf.gather(tokens, tf.argmax(ended, 1), batch_dims=1)
+        finished = ended, tf.minimum(weakest, scores[:, :, end]), tokens
+        winners = (tf.gather(each, tf.argmax(ended, 1), batch_dims=1) for each in finished)
         best = tuple(
             tf.tensor_scatter_nd_update(
                 old, tf.gather(rows, better)[:, None], tf.gather(new, better)
@@ -84,23 +96,24 @@ def beam_search(
             for old, new in zip(best, winners, strict=True)
         )
 
-        count = tf.shape(scores)[2]
+        count, before = tf.shape(scores)[2], totals
         scores += totals[:, :, None] + tf.one_hot(end, count, IMPOSSIBLE, 0.0)
         totals, chosen = tf.cond(
             banks > 1,
             lambda: _best_by_bank(scores, advances(), banks, width),
             lambda: tuple(tf.math.top_k(tf.reshape(scores, [-1, width * count]), width)),
         )
-        tokens, state = tf.nest.map_structure(
-            lambda t: tf.gather(t, chosen // count, batch_dims=1), (tokens, state)
+        before, weakest, tokens, state = tf.nest.map_structure(
+            lambda t: tf.gather(t, chosen // count, batch_dims=1), (before, weakest, tokens, state)
         )
+        weakest = tf.minimum(weakest, totals - before)
         token = chosen % count
         if shortlist is not None:
             token = tf.gather(tf.reshape(shortlist, [-1, beams * count]), chosen, batch_dims=1)
         tokens += token[:, :, None] * tf.one_hot(time, steps, dtype=tf.int32)
 
         keep = tf.where(tf.reduce_max(totals, 1) + patience > tf.gather(best[0], rows))[:, 0]
-        left = (rows, context), (totals, tokens, state)
+        left = (rows, context), (totals, weakest, tokens, state)
         left = tf.cond(
             tf.size(keep) < tf.size(rows),
             lambda: tf.nest.map_structure(lambda t: tf.gather(t, keep), left),
@@ -112,18 +125,19 @@ def beam_search(
     images = (tf.range(batch), context)
     going = (
         tf.tile(tf.one_hot([0], beams, 0.0, IMPOSSIBLE), [batch, 1]),
+        tf.zeros([batch, beams]),
         tf.zeros([batch, beams, steps], tf.int32),
         tf.nest.map_structure(lambda t: tf.repeat(t[:, None], beams, 1), state),
     )
-    best = (tf.fill([batch], IMPOSSIBLE / 2), tf.zeros([batch, steps], tf.int32))
+    best = (tf.fill([batch], IMPOSSIBLE / 2), tf.zeros([batch]), tf.zeros([batch, steps], tf.int32))
     shapes = (any_length(images), any_length(going, 2), any_length(best))
-    *_, (_, tokens) = tf.while_loop(
+    *_, best = tf.while_loop(
         lambda time, images, *_: (time < steps) & (tf.size(images[0]) > 0),
         advance,
         (0, images, going, best),
         (tf.TensorShape([]), *shapes),
     )
-    return tokens
+    return Found(*best)
 
 
 def _best_by_bank(

@@ -17,3 +17,10 @@ def index_in(strings: tf.Tensor, known: Sequence[str]) -> tf.Tensor:
     matches = strings[..., None] == tf.constant(known, tf.string, [len(known)])
     first = tf.concat([~tf.reduce_any(matches, -1, keepdims=True), matches], -1)
     return tf.argmax(tf.cast(first, tf.int8), -1, tf.int32) - 1
+
+
+def among(strings: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
+    """Which of the `strings`, [N], are among the `others`. Both may be long."""
+    return tf.unique(tf.concat([others, strings], 0))[1][tf.size(others) :] < tf.size(
+        tf.unique(others)[0]
+    )

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.beam_search import Found
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.losses import Losses
 from dnoc_tf.modeling.tensors import fit
@@ -21,6 +22,8 @@ from dnoc_tf.text.vocabulary import Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
 
 TextVectors = Callable[[Sequence[str]], np.ndarray]
+SEARCH_OUTPUTS = "total", "weakest"
+"""Fields of a beam search's `Found`, which `describe` may also output, for the confidence."""
 
 
 class TrainingData(NamedTuple):
@@ -54,7 +57,7 @@ class Writer(keras.Model, abc.ABC):
     recognises: ClassVar[bool] = False
     """Whether it is made for an image-text encoder, and so for lists of names and examples."""
     options: ClassVar[tuple[str, ...]] = ()
-    """The keyword arguments of its `describe`: "excluded", "detail" or both."""
+    """The keyword arguments of its `describe`: any of "excluded", "allowed" and "detail"."""
 
     widths: Widths
     max_detections: int | None = None
@@ -70,8 +73,9 @@ class Writer(keras.Model, abc.ABC):
     def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
         """Writes a caption for each scene of a batch, in the graph. Returns `outputs`.
 
-        Of its `options`, `excluded` is [E] lower-case words and phrases that it must not write, and
-        `detail` is a boolean that asks for several sentences.
+        Of its `options`, `excluded` is [E] lower-case words and phrases that it must not write.
+        `allowed`, [W], unless it is empty, has the only words that it may write beside the memory's
+        names. `detail` is a boolean that asks for several sentences.
         """
 
     @abc.abstractmethod
@@ -123,6 +127,10 @@ def check_frozen(writer: Writer, stored: dict[str, Any]) -> None:
             f"This model was trained with the pretrained weights {json.dumps(stored)}, and those "
             f"at hand are {json.dumps(found)}. Fetch the first."
         )
+
+
+def search_outputs(found: Found) -> dict[str, tf.Tensor]:
+    return {name: getattr(found, name) for name in SEARCH_OUTPUTS}
 
 
 def outputs(

@@ -173,6 +173,7 @@ def _parsed(content: bytes) -> Iterator[tuple[str, Entry]]:
             fields = json.loads(line)
             said = fields["caption"]
             mentions = tuple(Mention(**{**m, "box": tuple(m["box"])}) for m in said["mentions"])
-            caption = Caption(said["text"], said["template"], mentions, tuple(said["warnings"]))
+            doubts = tuple(said["warnings"]), said.get("confidence")
+            caption = Caption(said["text"], said["template"], mentions, *doubts)
             fields |= {key: tuple(fields[key]) for key in ("stat", "keywords")}
             yield fields.pop("name"), Entry(**{**fields, "caption": caption})

@@ -34,9 +34,12 @@ def _figure(source: str | bytes | None, caption: Caption) -> str:
         image = drawing.scaled(source, _SIDE, enlarge=True) if source else image
     drawing.draw_boxes(image, caption)
     text, picture = html.escape(caption.text), drawing.data_url(image, quality=85)
-    warnings = "".join(f"<br><small>{html.escape(each)}</small>" for each in caption.warnings)
+    sure = [] if caption.confidence is None else [f"confidence {caption.confidence:.2f}"]
+    notes = "".join(
+        f"<br><small>{html.escape(each)}</small>" for each in (*sure, *caption.warnings)
+    )
     # These classes keep Jupyter from reading what stands between two $ as mathematics.
     return (
         f'<figure style="margin:0"><img alt="{text}" src="{picture}">'
-        f'<figcaption class="tex2jax_ignore mathjax_ignore">{text}{warnings}</figcaption></figure>'
+        f'<figcaption class="tex2jax_ignore mathjax_ignore">{text}{notes}</figcaption></figure>'
     )

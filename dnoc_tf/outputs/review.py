@@ -16,11 +16,12 @@ _MANY, _SIDE_OF_MANY = 500, 240
 
 
 def sureness(caption: Caption) -> tuple[bool, float]:
-    """What the page is sorted by, lowest first: no warnings, then the weakest mention's score.
+    """What the page is sorted by, lowest first: no warnings, then the confidence.
 
-    It is a rough order and no probability. A caption without mentions has nothing to support it.
+    Where a model gives none, the weakest mention's score stands in.
     """
-    return not caption.warnings, min((mention.score for mention in caption.mentions), default=0)
+    weakest = min((mention.score for mention in caption.mentions), default=0)
+    return not caption.warnings, weakest if caption.confidence is None else caption.confidence
 
 
 def _sheet(destinations: Destinations) -> tuple[tables.Csv, str]:

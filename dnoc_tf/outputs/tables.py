@@ -8,6 +8,7 @@ import contextlib
 import csv
 import dataclasses
 import io
+import itertools
 import json
 import os
 import re
@@ -22,7 +23,8 @@ from dnoc_tf.text.caption import Caption
 
 FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@－＝＋＠]")
 """A spreadsheet runs a cell that starts like this, unless an apostrophe comes first."""
-_COLUMNS = {n: text_files.column_key(n) for n in ("file_name", "caption", "objects", "warnings")}
+_DOUBTS = "confidence", "warnings"
+_COLUMNS = {n: text_files.column_key(n) for n in ("file_name", "caption", "objects", *_DOUBTS)}
 
 
 class Table(abc.ABC):
@@ -63,7 +65,7 @@ class Table(abc.ABC):
 
 
 class JsonLines(Table):
-    """An object on each line, with the template, the mentions and the warnings."""
+    """An object on each line, with the template, the mentions, the confidence and the warnings."""
 
     def __init__(self) -> None:
         self.rows = []
@@ -90,7 +92,8 @@ class JsonLines(Table):
 
     def _grounding(self, caption: Caption) -> dict[str, Any]:
         mentions = [dataclasses.asdict(mention) for mention in caption.mentions]
-        return {"template": caption.template, "mentions": mentions, "warnings": [*caption.warnings]}
+        doubts = {"confidence": caption.confidence, "warnings": [*caption.warnings]}
+        return {"template": caption.template, "mentions": mentions, **doubts}
 
     def line(self, row: Any) -> str:
         return json.dumps(row, ensure_ascii=False) + "\n"
@@ -166,13 +169,14 @@ class Csv(Table):
         return [(_as_typed(row[name]), _as_typed(row[caption])) for row in self.rows]
 
     def row(self, sample: Sample, caption: Caption, old: Any = None) -> list[str]:
-        if "warnings" not in self.places:  # Release 1.1.0 had no such column.
-            self.places["warnings"] = len(self.header)
-            self.header.append("warnings")
+        for name in itertools.filterfalse(self.places.__contains__, _DOUBTS):  # 1.1.0 had neither.
+            self.places[name] = len(self.header)
+            self.header.append(name)
             for row in self.rows:
                 row.append("")
         objects = ", ".join(dict.fromkeys(mention.label for mention in caption.mentions))
-        values = sample.file_name, caption.text, objects, " ".join(caption.warnings)
+        sure = "" if caption.confidence is None else f"{caption.confidence:.2f}"
+        values = sample.file_name, caption.text, objects, sure, " ".join(caption.warnings)
         cells = list(old or [""] * len(self.header))
         for column, value in zip(_COLUMNS, values, strict=True):
             if column in self.places:

@@ -19,7 +19,7 @@ from dnoc_tf.formats.things import Objects, read_examples, read_objects
 from dnoc_tf.outputs import notebook
 from dnoc_tf.serving import presets
 from dnoc_tf.serving.export_info import ExportInfo
-from dnoc_tf.serving.requests import Settings
+from dnoc_tf.serving.requests import DETECTOR_MIN_SCORE, MIN_SCORE, Settings
 from dnoc_tf.text.caption import Caption, Result, as_sentence, with_prefix
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 Names = Path | Mapping[Any, Any] | Collection[str]
-MIN_SCORE, DETECTOR_MIN_SCORE = 0.2, 0.3
 _PHOTOS_AT_ONCE, _BOXES_AT_ONCE = 8, 128
 _NOTHING: Any = object()
 
@@ -50,6 +49,8 @@ class Captioner:
       detail: Whether to write two to four sentences, with colours, pose, setting and legible text.
       exclude: Words that no caption may say, in any inflection: a list, "man,woman" or a file.
       prefix: Text to put before each caption, such as a trigger word.
+      only_listed: Of animals, people and objects, names only those of `objects`, `examples` and the
+        caller's detections. With none in sight, the caption describes the setting.
 
     Raises:
       DnocError: Here and in every method, for input that cannot be used.
@@ -68,6 +69,7 @@ class Captioner:
         detail: bool = False,
         exclude: Path | Collection[str] | None = None,
         prefix: str = "",
+        only_listed: bool = False,
     ) -> None:
         self._model, detector = _path(model, "model"), _path(detector, "detector")
         if min_score is None:
@@ -79,7 +81,8 @@ class Captioner:
         self._info = ExportInfo.read(presets.folder_of(self._model))
         unset = labels is None or isinstance(labels, str) and not labels
         named = Labels("") if unset else read_labels(labels)
-        self._settings = Settings(named, min_score, read_excluded(exclude), bool(detail))
+        options = read_excluded(exclude), bool(detail), bool(only_listed)
+        self._settings = Settings(named, min_score, *options)
         self._settings.check(self._info)
         self._sentence, self._prefix = sentence, prefix
         if detector and not labels:
@@ -113,8 +116,8 @@ class Captioner:
 
         Args:
           photo: A path, a file's bytes, a Pillow image, or uint8 RGB pixels.
-          detections: Take the place of the model's detector. If there are none, the model describes
-            the photo in its own terms, with no mentions; without a photo the caption is empty.
+          detections: Take the place of the model's detector. If there are none, the caption names
+            no object and describes the setting; without a photo it is empty.
           mention: Labels that the sentence must name. Each must be detected or recognised.
           objects: Takes the place of the captioner's own `objects`, for this call.
         """

@@ -11,8 +11,10 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.formats.photos import Photo, read_photo
 from dnoc_tf.formats.things import ExamplePhotos, Objects
-from dnoc_tf.serving import stored, tracing
+from dnoc_tf.modeling.writer import SEARCH_OUTPUTS
+from dnoc_tf.serving import stored, tracing, version_2
 from dnoc_tf.serving.export_info import THINGS_FILE, ExportInfo
 from dnoc_tf.text.caption import Caption, captions_from
 from dnoc_tf.vision.recognisers.things import Things
@@ -97,8 +99,8 @@ class Export:
 
     def _sight(self, objects_json: str) -> tuple[Sight, Things]:
         info, graphs = self.info, self._graphs
-        # A writer that has always had its detector's help cannot read a photo without it.
-        stands_in = bool(info.vision["detector"]) and not info.reads_grid
+        # An older writer cannot be kept to the setting, and reads no photo without detections.
+        stands_in = bool(info.vision["detector"]) and "allowed" not in info.options
         if not info.recognises:
             return Sight(graphs, None, stands_in), self.things
         is_first = not self._sights.cache_info().currsize  # One list alone need not keep the tower.
@@ -116,10 +118,15 @@ class Export:
             return self._sights(json.dumps(objects))
 
     def describe(
-        self, scenes: Sequence[Scene], excluded: Collection[str] = (), detail: bool = False
-    ) -> list[Caption]:
-        """Captions the scenes as one batch. The graph is given what it takes of them."""
-        graph, options = self._writer(), {"excluded": list(excluded), "detail": detail}
+        self,
+        scenes: Sequence[Scene],
+        excluded: Collection[str] = (),
+        allowed: Collection[str] = (),
+        detail: bool = False,
+    ) -> list[tuple[Caption, dict[str, float]]]:
+        """Captions the scenes as one batch, each with the `SEARCH_OUTPUTS` that the graph gives."""
+        options = {"excluded": list(excluded), "allowed": list(allowed), "detail": detail}
+        graph = self._writer()
         inputs = {
             name: tf.constant(options[name], spec.dtype)
             if name in options
@@ -128,8 +135,23 @@ class Export:
         }
         written = dict(graph(inputs))
         if "sources" not in written:
-            written["sources"] = _sources_in_version_2(written, scenes)
-        return captions_from(written)
+            written["sources"] = version_2.sources_of(written, scenes)
+        search = {
+            name: written[name].numpy().tolist() for name in SEARCH_OUTPUTS if name in written
+        }
+        return [
+            (caption, {name: column[row] for name, column in search.items()})
+            for row, caption in enumerate(captions_from(written))
+        ]
+
+    @property
+    def recognises_by_itself(self) -> bool:
+        """Whether it is of format version 2, with its own recognition, and no other examples."""
+        info, is_old = self.info, not self.info.options and self._examples is None
+        return is_old and info.recognises and info.holds_vision and bool(info.vision["detector"])
+
+    def own_caption(self, photo: Photo) -> Caption:
+        return version_2.own_caption(self._module, read_photo(photo), self.things, self.info.labels)
 
 
 def _rows(scenes: Sequence[Scene], name: str) -> int:
@@ -144,15 +166,3 @@ def _padded(values: Sequence[np.ndarray | None], spec: tf.TensorSpec, rows: int)
         if value is not None and value.size:
             batch[row, : len(value)] = value
     return tf.constant(batch, spec.dtype)
-
-
-def _sources_in_version_2(written: dict[str, tf.Tensor], scenes: Sequence[Scene]) -> tf.Tensor:
-    """Graphs of format versions 1 and 2 give each word's label and box, which identify its row."""
-    sources = []
-    for scene, labels, boxes in zip(scenes, written["labels"], written["boxes"], strict=True):
-        found = scene.detections
-        rows = zip(found.labels, found.boxes.astype(np.float32), found.sources, strict=True)
-        known = {(label.encode(), *box): source for label, box, source in rows}
-        words = zip(labels.numpy(), boxes.numpy(), strict=True)
-        sources.append([known.get((label, *box), "") for label, box in words])
-    return tf.constant(sources, tf.string)

@@ -121,7 +121,12 @@ class ExportInfo:
         if len(set(mention)) > self.max_mentions:
             raise DnocError(f"One caption can be required to mention {self.max_mentions} at most.")
 
-    def check_options(self, excludes: bool, detail: bool) -> None:
+    def check_options(self, excludes: bool, detail: bool, only_listed: bool) -> None:
+        if only_listed and "allowed" not in self.options:
+            self.require_open_vocabulary("cannot be kept to a list")
+            raise DnocError(
+                "This export is older than --only_listed. Export it again with `dnoc export`."
+            )
         if detail and "detail" not in self.options:
             raise DnocError("This model writes one short sentence. --detail needs --model=fluent.")
         if excludes and "excluded" not in self.options:

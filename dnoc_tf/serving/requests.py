@@ -15,6 +15,7 @@ from dnoc_tf.text import names, tokens
 if TYPE_CHECKING:
     from dnoc_tf.vision.recognisers.things import Things
 
+MIN_SCORE, DETECTOR_MIN_SCORE = 0.2, 0.3
 _MAX_DETECTIONS = 300
 """This many of the best are used, and all that must be mentioned."""
 
@@ -31,19 +32,20 @@ class Settings:
     min_score: float
     excluded: tuple[str, ...] = ()
     detail: bool = False
+    only_listed: bool = False
 
     def check(self, info: ExportInfo) -> None:
         """Refuses what a model cannot do."""
         if self.labels.spoken:
             info.require_open_vocabulary("says labels as they are, without spoken names")
-        info.check_options(bool(self.excluded), self.detail)
+        info.check_options(bool(self.excluded), self.detail, self.only_listed)
 
 
 class Requests:
     """Drops weak and excluded detections, and attaches each one's name and whether it is required.
 
     Args:
-      objects: The list in use, for its spoken names. Those of the labels file win.
+      objects: The list in use, if it is the caller's. The labels file's spoken names win over its.
       mention: The names that the sentence must say.
 
     Attributes:
@@ -51,13 +53,21 @@ class Requests:
     """
 
     def __init__(
-        self, info: ExportInfo, settings: Settings, objects: Objects, mention: Collection[str] = ()
+        self,
+        info: ExportInfo,
+        settings: Settings,
+        objects: Objects | None,
+        mention: Collection[str] = (),
     ) -> None:
         labels = settings.labels
         self.mention = mention
         self._info = info
         self._settings = settings
-        spoken = {label: said for label, said in objects.items() if any(said)} | labels.spoken
+        listed = objects or {}
+        # The empty list is --objects=coco: the detector's own classes.
+        every = info.labels if objects == {} else [*listed, *(said[0] for said in listed.values())]
+        self._listed = set(map(names.label_key, every))
+        spoken = {label: said for label, said in listed.items() if any(said)} | labels.spoken
         self._spoken = {names.label_key(label): said for label, said in spoken.items()}
         self._as_typed = set(map(names.label_key, labels.as_typed))
         numbered = labels.by_id if labels.spoken else labels.numbered(0)
@@ -108,6 +118,9 @@ class Requests:
             )
         ]
         allowed = np.array(list(map(self._is_allowed, found.labels, said)), bool)
+        if self._settings.only_listed:
+            listed = [names.label_key(label) in self._listed for label in found.labels]
+            allowed &= found.binding | np.array(listed, bool)
         kept, binding = (sure & allowed) | required, found.binding | required | renamed
         for place in np.flatnonzero(recognised & kept):
             required[place] |= len(set(found.labels[required])) < self._info.max_mentions

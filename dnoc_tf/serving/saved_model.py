@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from dnoc_tf.formats.detections import Source
 from dnoc_tf.modeling.tensors import fit, index_in
-from dnoc_tf.modeling.writer import Writer
+from dnoc_tf.modeling.writer import SEARCH_OUTPUTS, Writer
 from dnoc_tf.serving import tracing
 from dnoc_tf.serving.decoding import decode_image
 from dnoc_tf.serving.tracing import Outputs
@@ -31,6 +31,7 @@ def _completed(given: Mapping[str, tf.Tensor], specs: Specs, detail: bool) -> di
         "feature": tf.zeros([batch, specs["feature"].shape[1]]),
         "grid": None,
         "excluded": tf.zeros([0], tf.string),
+        "allowed": tf.zeros([0], tf.string),
         "detail": tf.constant(detail),
     }
     columns = {
@@ -82,7 +83,8 @@ def save(folder: str, writer: Writer, sight: Sight, things: Things, max_detectio
     features = {name: columns[name] for name in Scene.specs(writer.widths) if name in columns}
 
     def from_inputs(detail: bool = False, /, **given: tf.Tensor) -> Outputs:
-        return module.describe(_completed(given, every, detail))
+        written = module.describe(_completed(given, every, detail))
+        return {name: value for name, value in written.items() if name not in SEARCH_OUTPUTS}
 
     signatures = {"from_features": _signature(lambda **given: from_inputs(**given), features)}
     if writer.open_vocabulary:

@@ -17,7 +17,8 @@ from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.vision.scene import Scene
 
 Outputs = Mapping[str, tf.Tensor]
-OPTIONS = {"excluded": tf.TensorSpec([None], tf.string), "detail": tf.TensorSpec([], tf.bool)}
+_WORDS = tf.TensorSpec([None], tf.string)
+OPTIONS = {"excluded": _WORDS, "allowed": _WORDS, "detail": tf.TensorSpec([], tf.bool)}
 SAVE_OPTIONS = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
 
 

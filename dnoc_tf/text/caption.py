@@ -17,7 +17,7 @@ class Mention:
       text: The words, which are `Caption.text[start:end]`.
       label: The label, as its source spells it.
       box: `(left, top, right, bottom)` fractions. Of several objects, the most prominent's.
-      score: How sure its source is, from 0 to 1. A recognised thing has at least 0.5.
+      score: How sure its source is, from 0 to 1. For a recognised thing it is a probability.
       count: How many objects with this label the words may stand for.
       source: Where it came from: "detector", "detections" that the caller gave, the "built-in"
         list, the caller's "objects", or "examples".
@@ -41,12 +41,15 @@ class Caption:
       template: The text as the model wrote it, with a placeholder for each name from its memory.
       mentions: The objects that it names, in order.
       warnings: Reasons to doubt it, as sentences.
+      confidence: From 0 to 1, the chance that it is true. None for a user's own text, and from the
+        paper's recipe and exports of older releases.
     """
 
     text: str
     template: str
     mentions: tuple[Mention, ...] = ()
     warnings: tuple[str, ...] = dataclasses.field(default=(), compare=False)
+    confidence: float | None = dataclasses.field(default=None, compare=False)
 
     def __str__(self) -> str:
         return self.text

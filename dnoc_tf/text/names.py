@@ -72,6 +72,8 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
     ):
         if head.lower() in heads:
             return Name(singular, singular, article, unit)
+    if (noun := nouns.built_in().get(singular)) and noun.unit:
+        return Name(singular, singular, article, noun.unit)
 
     def with_head(word: str) -> str:
         # Inflect treats capitalised words as proper names, so it sees lower case.

@@ -1,12 +1,40 @@
-"""The built-in list of nouns, which tools/make_nouns.py draws from public lists."""
+"""The built-in nouns and the words for settings. tools/make_nouns.py draws both lists."""
 
 import csv
 import functools
 import importlib.resources
+from typing import NamedTuple
+
+
+class Noun(NamedTuple):
+    """What is known of a built-in noun.
+
+    Attributes:
+      source: The list that it comes from.
+      broader: The noun to say when this one is a guess, such as "parrot" for "macaw"; or "".
+      unit: As `Name.unit`.
+    """
+
+    source: str
+    broader: str = ""
+    unit: str = ""
+
+
+def _lines(name: str) -> list[str]:
+    return (
+        importlib.resources.files("dnoc_tf")
+        .joinpath(f"bundled/{name}")
+        .read_text("utf-8")
+        .splitlines()
+    )
 
 
 @functools.cache
-def built_in() -> dict[str, str]:
-    """Each noun, with the list that it comes from."""
-    table = importlib.resources.files("dnoc_tf").joinpath("bundled/nouns.csv").read_text("utf-8")
-    return {row["name"]: row["source"] for row in csv.DictReader(table.splitlines())}
+def built_in() -> dict[str, Noun]:
+    return {row.pop("name"): Noun(**row) for row in csv.DictReader(_lines("nouns.csv"))}
+
+
+@functools.cache
+def setting_words() -> frozenset[str]:
+    """Common words that name no animal, person, food or movable object."""
+    return frozenset(_lines("setting_words.txt"))

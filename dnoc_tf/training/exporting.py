@@ -107,14 +107,15 @@ def _write(
     if target.objects is not None or target.examples is not None:
         info.require_recognition("--objects" if target.examples is None else "--examples")
     things = things.with_objects(target.objects, vectors)
+    graphs = vision.graphs() if vision else None
     if target.examples is not None:
-        things = things.with_examples(target.examples, (vision or vision_of(info)).graphs())
+        things = things.with_examples(target.examples, graphs or vision_of(info).graphs())
     if things.objects is not None or things.examples:
         own = [things.objects, things.examples, things.example_vectors.round(3).tolist()]
         info = dataclasses.replace(info, origin=files.fingerprint([info.origin, own]))
     _check_folder(target.folder, target.overwrite, info)
 
-    sight = Sight(vision.graphs() if vision else None)
+    sight = Sight(graphs)
     if sight.graphs and calibration:
         recognition = things.recognition(sight.graphs, vectors, info.labels, calibration)
         sight = sight._replace(recognition=recognition)

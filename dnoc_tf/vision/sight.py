@@ -28,10 +28,10 @@ class View(NamedTuple):
 
 
 class Seen(NamedTuple):
-    """A view's scene, and whether the model's detector stood in for given detections."""
+    """A view's scene, and whether the caller's detections called the photo empty."""
 
     scene: Scene
-    stood_in: bool = False
+    is_empty: bool = False
 
 
 class Sight(NamedTuple):
@@ -39,6 +39,7 @@ class Sight(NamedTuple):
 
     Attributes:
       stands_in: Whether the detector looks where the caller's detections are empty.
+        Otherwise nothing is looked for there.
     """
 
     graphs: VisionGraphs | None = None
@@ -58,9 +59,10 @@ class Sight(NamedTuple):
         given = view.given(image)
         if image is None or self.graphs is None:
             return Seen(VisionGraphs()(None, given))
-        stood_in = self.stands_in and given is not None and not given
-        scene = self.tensors(tf.constant(image), None if stood_in else given, required)
-        return Seen(as_arrays(scene), stood_in)
+        is_empty = given is not None and not given
+        sight = self._replace(recognition=None) if is_empty and not self.stands_in else self
+        given = None if is_empty and self.stands_in else given
+        return Seen(as_arrays(sight.tensors(tf.constant(image), given, required)), is_empty)
 
     def tensors(
         self, image: tf.Tensor, given: Detections | None = None, required: Collection[str] = ()

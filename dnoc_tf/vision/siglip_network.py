@@ -59,7 +59,9 @@ def patch_weights(weights: Published, tower: str) -> tuple[Tree, int]:
 
 
 class Tower(Pretrained):
-    """A stack of SigLIP's transformer blocks."""
+    """A stack of SigLIP's transformer blocks, or of others like them."""
+
+    approximate_gelu = True
 
     def __init__(self, tree: Tree, heads: int, epsilon: float) -> None:
         super().__init__(tree)
@@ -71,7 +73,7 @@ class Tower(Pretrained):
         return x * tf.math.rsqrt(tf.reduce_mean(x * x, -1, keepdims=True) + self.epsilon)
 
     def _mlp(self, weights: Tree, x: tf.Tensor) -> tf.Tensor:
-        wide = tf.nn.gelu(linear(weights["widen"], self._standard(x)), approximate=True)
+        wide = tf.nn.gelu(linear(weights["widen"], self._standard(x)), self.approximate_gelu)
         return x + tf.cast(linear(weights["narrow"], wide), x.dtype)
 
     def _by_head(self, rows: tf.Tensor, tokens: int | tf.Tensor) -> tf.Tensor:

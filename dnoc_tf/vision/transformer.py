@@ -91,7 +91,7 @@ def stacked(names: Sequence[str], block: Callable[[str], Tree], precision: str =
     return stack
 
 
-def linear_weights(weights: Published, name: str, scale: float = 1.0) -> Tree:
+def linear_weights(weights: Published, name: str, scale: float | np.ndarray = 1.0) -> Tree:
     kernel, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
     return {"kernel": kernel.reshape(len(kernel), -1).T * scale, "bias": bias * scale}
 

@@ -148,12 +148,14 @@ class VisionGraphs:
       see_at: Takes also labels, boxes and scores, best first, in the detector's place.
       pool: An image-text encoder's `pool`.
       grid: A grid encoder's `grid`.
+      patches: `Dinov2`, which is loaded only for example photos.
     """
 
     see: Any = None
     see_at: Any = None
     pool: Any = None
     grid: Any = None
+    patches: Any = None
 
     def tensors(self, image: tf.Tensor, given: Detections | None) -> tuple[Scene, tf.Tensor | None]:
         """A photo's scene as tensors, and the feature map if there is a `pool` for it."""

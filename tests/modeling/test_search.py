@@ -25,7 +25,7 @@ def spelled(tokens):
     return ["".join(WORDS[token] for token in row) for row in tokens.numpy()]
 
 
-def beam(required, width, steps=5):
+def found(required, width, steps=5):
     def step(time, tokens, state, wanted):
         last = tf.where(time > 0, tokens[..., tf.maximum(time - 1, 0)], GO_ID)
         unsaid = ~tf.reduce_any(tokens[..., None] == tf.range(len(WORDS)), 2)
@@ -34,7 +34,16 @@ def beam(required, width, steps=5):
     wanted = tf.constant([[bool(word) and word in each for word in WORDS] for each in required])
     counts = tf.constant([len(each) for each in required])
     search = tf.function(beam_search, autograph=False)
-    return spelled(search(step, tf.zeros([len(required), 1]), wanted, counts, steps, width, EOS_ID))
+    return search(step, tf.zeros([len(required), 1]), wanted, counts, steps, width, EOS_ID)
+
+
+def beam(*arguments, **options):
+    return spelled(found(*arguments, **options).tokens)
+
+
+def test_a_beam_gives_its_sentences_total_and_its_weakest_step():
+    best = found([""], 2)
+    np.testing.assert_allclose(np.exp([best.total[0], best.weakest[0]]), [0.36, 0.4], 1e-4)
 
 
 @pytest.mark.parametrize("width", [2, 4])

@@ -13,6 +13,7 @@ from dnoc_tf.text.caption import with_prefix
 from tests.commands import Running, dnoc
 
 SCORES = {"red": 0.9, "blue": 0.4, "green": 0.95, "white": 0.6}
+CONFIDENCE = {"red": 0.75, "blue": 0.25, "green": 0.5, "white": 0.625}
 DOUBT = "it may be grass."
 """The warning for a green photo."""
 
@@ -43,7 +44,8 @@ class ColourCaptioner:
             print(pathlib.Path(photo).stem, file=file)
         text, box = f"a {colour} {thing}", (0.1, 0.2, 0.6, 0.9)
         mention = Mention(thing, len(colour) + 3, len(text), thing, box, SCORES[colour], 1)
-        caption = Caption(text, f"a {colour} <PL>", (mention,), (DOUBT,) * (colour == "green"))
+        doubts = (DOUBT,) * (colour == "green"), CONFIDENCE[colour]
+        caption = Caption(text, f"a {colour} <PL>", (mention,), *doubts)
         return with_prefix(caption, self._prefix)
 
 

@@ -67,6 +67,8 @@ def test_a_sheet_that_a_spreadsheet_saved_keeps_its_columns_and_order(
     assert "1 row(s) of other images stay" in library.caption(CSV, "--prefix=P").err
     sheet[1][1], sheet[4][1] = "P a green ball", "P a red ball"
     sheet.append(["", "P a white ball", "d.png", "ball", "", "", ""])
+    for row, added in zip(sheet, ["confidence", "0.50", "", "", "0.75", "0.62"], strict=True):
+        row.append(added)
     assert library.rows(delimiter=delimiter)[bool(title) :] == sheet
     assert library.seen() == ["a", "c", "d"]
 
@@ -132,10 +134,10 @@ def test_an_output_of_an_earlier_release_is_kept_whatever_the_flags(library):
     assert "no record of what wrote 1 caption(s)" in library.caption(CSV).err
     assert "no record" not in library.caption(CSV, "--prefix=P").err
     assert library.rows() == [
-        ["file_name", "caption", "objects", "warnings"],
-        ["a.png", "an old caption", "dog", ""],
-        ["b.png", "P a blue ball", "ball", ""],
-        ["c.png", "P a green ball", "ball", DOUBT],
+        ["file_name", "caption", "objects", "confidence", "warnings"],
+        ["a.png", "an old caption", "dog", "", ""],
+        ["b.png", "P a blue ball", "ball", "0.25", ""],
+        ["c.png", "P a green ball", "ball", "0.50", DOUBT],
     ]
 
 
@@ -153,6 +155,7 @@ def test_warnings_survive_a_stop_and_a_users_keys_survive_new_settings(library):
     library.caption("--output=r.jsonl")
     rows = list(map(json.loads, path.read_text().splitlines()))
     assert [row["warnings"] for row in rows] == [[], [], [DOUBT], []] and library.seen() == ["d"]
+    assert [row["confidence"] for row in rows] == [0.75, 0.25, 0.5, 0.75]
     library.edit("r.jsonl", '"caption"', '"page": 7, "caption"')
     library.caption("--output=r.jsonl", "--prefix=P")
     first = json.loads(path.read_text().splitlines()[0])

@@ -31,6 +31,8 @@ def test_the_least_sure_come_first_with_their_warnings_and_text_filters_them(pag
     opened(page, library, "--report=r.html")
     assert names(page) == ["c.png", "b.png", "a.png"]
     assert page.locator("article").first.locator(".warning").inner_text() == DOUBT
+    shown = page.locator(".confidence").all_inner_texts()
+    assert shown == ["Confidence 0.50", "Confidence 0.25", "Confidence 0.75"]
     for text, expected in ("BALL red", ["a.png"]), ("grass", ["c.png"]), ("b.png", ["b.png"]):
         page.fill("#text", text)
         assert names(page) == expected
@@ -46,7 +48,7 @@ def test_an_unedited_page_saves_the_very_file(page, library):
 def test_edits_from_the_keyboard_survive_a_reload_and_the_next_run(page, library):
     library.caption(*FLAGS)
     sheet = [[*row, note] for row, note in zip(library.rows(), ["page", 1, 2, 3], strict=True)]
-    (library.folder / "alt.csv").write_text(table([*sheet, ["z.png", "gone", "", "", 4]], ";"))
+    (library.folder / "alt.csv").write_text(table([*sheet, ["z.png", "gone", "", "", "", 4]], ";"))
     opened(page, library, *FLAGS)
     page.focus("#save")
     for key in "Tab", "Control+a", *'=Zoe; "hi"', "Enter", "x", "Escape", "Enter", "End", "!":
@@ -56,7 +58,7 @@ def test_edits_from_the_keyboard_survive_a_reload_and_the_next_run(page, library
 
     save(page, library)
     opened(page, library, *FLAGS, "--prefix=P")
-    assert [(row[1], row[4]) for row in library.rows(delimiter=";")[1:]] == [
+    assert [(row[1], row[5]) for row in library.rows(delimiter=";")[1:]] == [
         ("a red ball!", "1"),
         ("P a blue ball", "2"),
         ('\'=Zoe; "hi"', "3"),

@@ -12,8 +12,9 @@ from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, HeldOut
 from dnoc_tf.evaluation.faults import grammar_faults
 from dnoc_tf.formats.coco_classes import COCO_CLASSES
 from dnoc_tf.serving import presets
+from dnoc_tf.text import nouns, word_lists
 from dnoc_tf.training.warm_start import WarmStart
-from tests.commands import ROOT, dnoc
+from tests.commands import ROOT, dnoc, refusal
 
 RELEASE_1_0_0 = "b4fa1e283f13c5d20cc354a52aedc60611826cdf"
 LEFT, RIGHT, WHOLE = (0.1, 0.3, 0.5, 0.8), (0.5, 0.3, 0.9, 0.8), (0.1, 0.1, 0.9, 0.9)
@@ -48,6 +49,17 @@ def test_a_faint_object_is_named_only_when_required(captioner):
     found = [Detection("dog", WHOLE, 0.99), Detection("yo-yo", (0, 0, 0.05, 0.05), 0.2)]
     assert "yo-yo" not in captioner.caption(detections=found).text
     assert "yo-yo" in captioner.caption(detections=found, mention="yo-yo").text
+
+
+def test_only_listed_leaves_out_all_things_but_the_callers():
+    found = [Detection("tennis racket", WHOLE)]
+    assert word_lists.PEOPLE & set(Captioner("small").caption(detections=found).text.split())
+    listed = Captioner("small", only_listed=True)
+    words = set(listed.caption(detections=found).template.split())
+    assert "<PL>" in words and words - {"<PL>"} <= nouns.setting_words()
+    with_person = listed.caption(detections=[*found, Detection("person", LEFT)])
+    assert {mention.label for mention in with_person.mentions} == {"tennis racket", "person"}
+    assert "needs a list" in refusal("caption", "--only_listed", ROOT / "docs/showcase.jpg")
 
 
 def test_nothing_seen_gives_an_empty_caption_and_a_warning(captioner):

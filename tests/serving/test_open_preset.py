@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf import Captioner, Detection
-from dnoc_tf.text import nouns, phrases
+from dnoc_tf.text import names, nouns, phrases
 from dnoc_tf.vision import hub
 from tests.commands import dnoc
 
@@ -32,6 +32,21 @@ def test_the_built_in_list_is_long_and_at_the_level_that_people_speak_at():
     )
 
 
+def test_it_has_the_names_that_people_use():
+    assert {"piggy bank", "wheelbarrow", "corn", "mosque"} <= set(nouns.built_in())
+    odd = {"edible corn", "penny bank", "masjid", "barrow", "tigress", "dobson", "brogan"}
+    assert not odd & set(nouns.built_in()) and names.name_of("bubble gum").unit == "some"
+    assert {noun.broader for noun in nouns.built_in().values()} <= {"", *nouns.built_in()}
+
+
+def test_a_listed_bear_is_no_cat_and_an_empty_frame_gains_no_object(shared, captioner):
+    photos = shared / "cases/ecology/photos"
+    bear = captioner.caption(photos / "bear.jpg", objects="bear")
+    assert [mention.label for mention in bear.mentions] == ["bear"]
+    empty = captioner.caption(photos / "empty_snow.jpg", [], objects="bear")
+    assert empty.text and set(empty.text.split()) <= nouns.setting_words() and not empty.mentions
+
+
 def test_a_thing_replaces_the_detectors_label_and_keeps_its_box(things, captioner):
     (eagle,) = (caption := captioner.caption(things["eagle"])).mentions
     assert eagle.text == "eagle" and "grass" not in caption.text
@@ -45,7 +60,7 @@ def test_the_sentence_follows_the_photo_and_keeps_a_given_name(things, captioner
     assert "water" not in captioner.caption(things["oscilloscope"], wug).text
 
 
-def test_a_list_and_examples_work_together(things, shared, tmp_path):
+def test_a_list_and_examples_work_together(things, shared, real_dinov2, tmp_path):
     first, second, third, *_ = sorted((shared / "subjects/dog6").iterdir())
     (tmp_path / "examples/Rex").mkdir(parents=True)
     for photo in (first, second):

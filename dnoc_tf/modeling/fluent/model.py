@@ -20,7 +20,7 @@ from dnoc_tf.modeling.fluent.slots import Slots, slots_of
 from dnoc_tf.modeling.fluent.spelling import spell
 from dnoc_tf.modeling.fluent.tokenizer import IMAGE
 from dnoc_tf.modeling.layouts import Layout
-from dnoc_tf.modeling.writer import TrainingData, Writer
+from dnoc_tf.modeling.writer import TrainingData, Writer, search_outputs
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.text import names, nouns
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
@@ -45,7 +45,7 @@ class FluentDnoc(Writer):
 
     open_vocabulary = True
     recognises = True
-    options = ("excluded", "detail")
+    options = ("excluded", "allowed", "detail")
     max_mentions = 6
 
     def __init__(
@@ -162,14 +162,18 @@ class FluentDnoc(Writer):
         return words, placeholders, prompted._replace(cache=cache)
 
     def describe(
-        self, scene: Scene, excluded: tf.Tensor | None = None, detail: tf.Tensor | bool = False
+        self,
+        scene: Scene,
+        excluded: tf.Tensor | None = None,
+        allowed: tf.Tensor | None = None,
+        detail: tf.Tensor | bool = False,
     ) -> dict[str, tf.Tensor]:
         tokenizer, detail = pretrained(self.files)[0], tf.convert_to_tensor(detail)
-        excluded = tf.zeros([0], tf.string) if excluded is None else excluded
+        words = (tf.zeros([0], tf.string) if x is None else x for x in (excluded, allowed))
         slots = slots_of(scene.detections, self.vocabulary, self.min_score)
         prompted, real = self.read_prompt(scene.grid, slots, detail)
-        tokens = self.search.run(self.step, tokenizer, prompted, real, slots, excluded, detail)
-        return spell(tokens, slots, tokenizer, detail)
+        found = self.search.run(self.step, tokenizer, prompted, real, slots, detail, *words)
+        return spell(found.tokens, slots, tokenizer, detail) | search_outputs(found)
 
     def get_config(self) -> dict[str, Any]:
         own = {"source": hub.portable(self.source), "rank": self.rank, "min_score": self.min_score}

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.modeling.fluent.tokenizer import Tokenizer
-from dnoc_tf.modeling.tensors import index_in
+from dnoc_tf.modeling.tensors import among, index_in
 from dnoc_tf.text import word_lists
 
 _SENTENCES = 2, 4
@@ -94,6 +94,19 @@ class Progress(NamedTuple):
             may_end=tf.where(detail, between & (sentences >= _SENTENCES[0]), finished),
             must_end=detail & between & (sentences >= _SENTENCES[1]),
         )
+
+
+def spelled_by(tokenizer: Tokenizer, words: tf.Tensor) -> tf.Tensor:
+    """[V], the tokens that are one of the `words`, or punctuation. With no words, all.
+
+    A word of several tokens is not among them: the search could not be kept from misspelling it.
+    """
+    texts = tf.constant(tokenizer.texts)
+    return tf.cond(
+        tf.size(words) > 0,
+        lambda: among(texts, " " + words) | _matches(texts, r"[ -/:-@]+"),
+        lambda: tf.ones_like(texts, tf.bool),
+    )
 
 
 def ends_with_any(texts: tf.Tensor, phrases: tf.Tensor) -> tf.Tensor:

@@ -13,7 +13,7 @@ import gin
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.beam_search import IMPOSSIBLE, Next, beam_search
+from dnoc_tf.modeling.beam_search import IMPOSSIBLE, Found, Next, beam_search
 from dnoc_tf.modeling.fluent import rules
 from dnoc_tf.modeling.fluent.prompt import SLOTS, Asked
 from dnoc_tf.modeling.fluent.rules import Progress, TokenKinds
@@ -109,10 +109,11 @@ class FluentSearch:
         prompted: Prompted,
         is_real: tf.Tensor,
         slots: Slots,
-        excluded: tf.Tensor,
         detail: tf.Tensor,
-    ) -> tf.Tensor:
-        """Returns each image's tokens, [B, T], padded with 0.
+        excluded: tf.Tensor,
+        allowed: tf.Tensor,
+    ) -> Found:
+        """Finds each image's tokens. The last three arguments are those of `Writer.describe`.
 
         Args:
           is_real: [B, cached], which places of the cache are not padding.
@@ -141,7 +142,9 @@ class FluentSearch:
         )
         required = tf.reduce_sum(tf.cast(asked & slots.readable, tf.int32), 1)
         required += tf.cast(image.needs_person, tf.int32)
-        step = _Step(self, network, tokenizer, excluded, detail)
+        step = _Step(
+            self, network, tokenizer, excluded, rules.spelled_by(tokenizer, allowed), detail
+        )
         return beam_search(
             step, first, image, required, _LONGEST_DESCRIPTION, self.beam_width, end=0, patience=1.0
         )
@@ -155,6 +158,7 @@ class _Step:
     network: Network
     tokenizer: Tokenizer
     excluded: tf.Tensor
+    allowed: tf.Tensor  # [V]
     detail: tf.Tensor
 
     @functools.cached_property
@@ -217,7 +221,7 @@ class _Step:
         allowed = tf.where(self.detail, True, ~kinds.stops)
         allowed &= kinds.quotable if self.settings.capitals else kinds.plain
         allowed = tf.where(progress.quoting[..., None], kinds.quotable, allowed)
-        return allowed & ~((last >= self.tokenizer.size)[..., None] & kinds.endings)
+        return allowed & self.allowed & ~((last >= self.tokenizer.size)[..., None] & kinds.endings)
 
     def _end_and_noun(
         self, time: tf.Tensor, words: tf.Tensor, progress: Progress, now: _Sentence

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
-from dnoc_tf.modeling.beam_search import IMPOSSIBLE, beam_search
+from dnoc_tf.modeling.beam_search import IMPOSSIBLE, Found, beam_search
 from dnoc_tf.modeling.plus.candidates import Candidates
 from dnoc_tf.modeling.plus.grammar import Exclusion, Grammar
 from dnoc_tf.modeling.plus.naming import ARTICLE
@@ -73,7 +73,7 @@ class BeamDescriber:
         costs: tf.Tensor,
         candidates: Candidates | None = None,
         excluded: tf.Tensor | None = None,
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+    ) -> tuple[Found, tf.Tensor]:
         """Returns the grammar's tokens [B, T], and the slot behind each or -1.
 
         Args:
@@ -106,15 +106,15 @@ class BeamDescriber:
         required = tf.reduce_sum(tf.cast(context.required, tf.int32), 1)
         required += tf.cast(context.needs_person, tf.int32)
         step = functools.partial(_step, network, grammar, exclusion, self.word_bonus)
-        tokens = beam_search(
+        found = beam_search(
             step, state, context, required, grammar.steps, self.beam_width, EOS_ID, patience=1.0
         )
 
         # The first word for people points to the people's slot.
-        people = tf.gather(grammar.people, tokens) & tf.reduce_any(person, 1, keepdims=True)
+        people = tf.gather(grammar.people, found.tokens) & tf.reduce_any(person, 1, keepdims=True)
         people &= tf.cumsum(tf.cast(people, tf.int32), 1) == 1
         person_slot = tf.argmax(tf.cast(person, tf.int32), 1, tf.int32)[:, None]
-        return tokens, tf.where(people, person_slot, grammar.split(tokens)[1])
+        return found, tf.where(people, person_slot, grammar.split(found.tokens)[1])
 
 
 def _step(

@@ -13,7 +13,7 @@ import tensorflow as tf
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
 from dnoc_tf.modeling.plus.naming import ARTICLE, PLURAL, SINGULAR, UNIT, is_foreign
-from dnoc_tf.modeling.tensors import index_in
+from dnoc_tf.modeling.tensors import among, index_in
 from dnoc_tf.text import phrases, word_lists
 from dnoc_tf.text.names import NO_ARTICLE
 from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, PL_PLURAL_ID, SPECIAL, Vocabulary
@@ -74,6 +74,14 @@ class Grammar:
 
     def _among(self, words: Collection[str]) -> np.ndarray:
         return np.array([self._vocabulary.words[word] in words for word in self._words])
+
+    def with_all_but(self, allowed: tf.Tensor | None, excluded: tf.Tensor | None) -> tf.Tensor:
+        """The `excluded` words, and if any are `allowed`, all the vocabulary's others."""
+        allowed, excluded = (
+            tf.zeros([0], tf.string) if x is None else x for x in (allowed, excluded)
+        )
+        words = tf.constant(self._vocabulary.words[len(SPECIAL) :], tf.string)
+        return tf.concat([excluded, words[~among(words, allowed) & (tf.size(allowed) > 0)]], 0)
 
     def exclusion(self, excluded: tf.Tensor) -> Exclusion:
         """For [E] words and phrases. Those that the vocabulary lacks need no rule."""

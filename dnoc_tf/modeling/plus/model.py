@@ -34,7 +34,7 @@ from dnoc_tf.modeling.plus.slot_encoder import (
 from dnoc_tf.modeling.plus.slots import group_by_label
 from dnoc_tf.modeling.sequence_model import Lstm, SequenceModel, previous
 from dnoc_tf.modeling.tensors import index_in
-from dnoc_tf.modeling.writer import Writer, outputs
+from dnoc_tf.modeling.writer import Writer, outputs, search_outputs
 from dnoc_tf.text import names, word_lists
 from dnoc_tf.text.placeholders import MentionFinder
 from dnoc_tf.text.vocabulary import EOS_ID, Vocabulary
@@ -88,7 +88,7 @@ class DnocPlus(LstmWriter):
     """
 
     open_vocabulary = True
-    options = ("excluded",)
+    options = ("excluded", "allowed")
 
     def __init__(
         self,
@@ -270,7 +270,9 @@ class DnocPlus(LstmWriter):
         """The only sentences that the search may write, for the images that have some."""
         return None
 
-    def describe(self, scene: Scene, excluded: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
+    def describe(
+        self, scene: Scene, excluded: tf.Tensor | None = None, allowed: tf.Tensor | None = None
+    ) -> dict[str, tf.Tensor]:
         found = scene.detections
         found = found.replace(names=naming.names_of(found.labels, self.vocabulary, found.names))
         inputs, slots = self.slots(Scene(scene.feature, found))
@@ -279,10 +281,13 @@ class DnocPlus(LstmWriter):
         of_words, of_slots = self.costs(encoded, inputs, slots)
         costs = tf.concat([of_words, of_slots, of_slots], 1)
         steering = encoded.mention_logits, costs, self.candidates(encoded, inputs, slots)
-        tokens, chosen = self.describer.search(
+        excluded = grammar.with_all_but(allowed, excluded)
+        best, chosen = self.describer.search(
             self.step, state, encoded, grammar, inputs, slots, *steering, excluded
         )
-        return outputs(*grammar.write(tokens, slots.names), slots, chosen)
+        return outputs(*grammar.write(best.tokens, slots.names), slots, chosen) | search_outputs(
+            best
+        )
 
     def get_config(self) -> dict[str, Any]:
         own = "max_slots min_score hide_labels hide_photos use_looks drop_novel smoothing".split()

@@ -1,19 +1,71 @@
 """Recognises particular things from example photos."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.formats.detections import Source
-from dnoc_tf.vision.recognisers.recogniser import Recogniser, unit
+from dnoc_tf.formats.detections import Detections, Source
+from dnoc_tf.vision.recognisers import parts
+from dnoc_tf.vision.recognisers.parts import Parts
+from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views, unit
+from dnoc_tf.vision.recognisers.regions import Regions, crop
+from dnoc_tf.vision.vision import VisionGraphs
 
+_MOST_FOUND = 3
+"""How many things, those whose parts match best, are cut out of a photo and compared."""
+_WORTH_A_LOOK = 0.35
+"""Where the parts match less, that time is saved."""
 _SCALE = 20.0
-"""Puts cosines on the scale of logits, where what is surely there has about 0."""
+"""Puts cosines on the scale of logits."""
+_LEAST_GAIN = 0.05
+"""Keeps a part that the examples hardly share from being divided by zero."""
 
 
-class Examples(Recogniser):
-    """Compares a view with the mean of each thing's examples.
+class Taught(NamedTuple):
+    """What examples teach of a thing, or with a leading axis, of several.
+
+    Attributes:
+      crops: [F], the encoder's mean vector of the thing, cut out of each example.
+    """
+
+    parts: Parts
+    crops: np.ndarray
+
+
+def stacked(things: Sequence[Taught]) -> Taught:
+    several: Taught = tf.nest.map_structure(lambda *each: np.stack(each), *things)
+    return several
+
+
+def _gains(matches: tf.Tensor, known: Parts, top: np.ndarray | float = 1.0) -> tf.Tensor:
+    """Cosines from 0, as in unrelated photos, to 1 at the `top`."""
+    return (matches - known.usual) / tf.maximum(top - known.usual, _LEAST_GAIN)
+
+
+def _box(patches: tf.Tensor, matched: tf.Tensor, gains: tf.Tensor) -> tf.Tensor:
+    return parts.box_of(patches, matched, tf.nn.softmax(gains * _SCALE / 2))
+
+
+def vector_of(image: tf.Tensor, graphs: VisionGraphs) -> np.ndarray:
+    return np.array(graphs.tensors(image, Detections.of([]))[0].feature)
+
+
+def teach(images: Sequence[np.ndarray], graphs: VisionGraphs) -> Taught:
+    """From a thing's photos. A single one is paired with its mirror image."""
+    shown = [*images, images[0][:, ::-1]] if len(images) == 1 else images
+    patches = [graphs.patches(tf.constant(image)) for image in shown]
+    known, crops = parts.shared_parts(list(map(np.array, patches))), []
+    for image, own in zip(images, patches, strict=False):
+        matches, matched = known.matches(own)
+        box = _box(own, matched, _gains(matches, known))
+        crops.append(vector_of(crop(tf.constant(image), box), graphs))
+    return Taught(known, np.mean(crops, 0))
+
+
+class WholeExamples(Recogniser):
+    """Compares the whole photo with the mean of each thing's examples, where there is no DINOv2.
 
     The usual photo's vector is first taken from both, since what all photos share would make a
     look-alike seem nearly as close as the thing itself.
@@ -22,21 +74,45 @@ class Examples(Recogniser):
       vectors: [N, F], the mean of each thing's example photos' vectors.
     """
 
-    source = Source.EXAMPLES
-    takes_people = True
-    THRESHOLD = 0.73
-    THRESHOLD_FOR_A_LOOK = 0.45
+    source, scorer, box_scorer = Source.EXAMPLES, "whole example", "box of an example"
+    particular = True
 
     def __init__(self, labels: Sequence[str], vectors: np.ndarray, mean_photo: np.ndarray) -> None:
         super().__init__(labels)
         self._vectors, self._mean = unit(vectors - mean_photo), tf.constant(mean_photo)
 
-    def similarity(self, views: tf.Tensor) -> tf.Tensor:
-        views = tf.math.l2_normalize(views - self._mean, -1)
-        return (tf.matmul(views, self._vectors, transpose_b=True) - self.THRESHOLD) * _SCALE
+    def leads(self, vectors: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(unit(vectors - self._mean), self._vectors, transpose_b=True) * _SCALE
 
-    def leads(self, views: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
-        return self.similarity(views)
+    def views(self, photo: Regions, found: Detections) -> Views:
+        boxes, vectors = photo.overview
+        leads = self.leads(vectors)
+        signals = {"similarity": tf.reduce_max(leads, 1)}
+        return Views(tf.argmax(leads, 1, tf.int32), boxes, vectors, signals)
 
-    def promise(self, regions: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
-        return self.similarity(regions) + (self.THRESHOLD - self.THRESHOLD_FOR_A_LOOK) * _SCALE
+
+class Examples(WholeExamples):
+    """Finds each thing by its parts, and compares that place with the thing in its examples."""
+
+    scorer = "example"
+
+    def __init__(self, labels: Sequence[str], taught: Taught, mean_photo: np.ndarray) -> None:
+        super().__init__(labels, taught.crops, mean_photo)
+        self._parts = taught.parts
+
+    def views(self, photo: Regions, found: Detections) -> Views:
+        patches, known = photo.graphs.patches(photo.pixels), self._parts
+        matches, matched = known.matches(patches)
+        gains, count = _gains(matches, known), min(_MOST_FOUND, len(known.patches))
+        as_shared = tf.reduce_mean(tf.minimum(_gains(matches, known, known.shared), 1.0), 1)
+        things = tf.math.top_k(tf.reduce_mean(gains, 1) + as_shared, count)[1]
+        boxes = tf.stack([_box(patches, matched[n], gains[n]) for n in tf.unstack(things, count)])
+        worth = tf.gather(as_shared, things) > _WORTH_A_LOOK
+        things, boxes = things[worth], boxes[worth]
+        vectors = photo.encoded(boxes)
+        signals = {
+            "parts": tf.gather(tf.reduce_mean(gains, 1), things),
+            "parts, as among the examples": tf.gather(as_shared, things),
+            "similarity": tf.gather(self.leads(vectors), things, batch_dims=1),
+        }
+        return Views(things, boxes, vectors, signals)

@@ -1,7 +1,7 @@
 """Recognises things by their names' text vectors: the built-in nouns, or a user's list.
 
 Some names, such as "bench" or "hat", match nearly every photo somewhat, and others none but their
-own. So each name's logit is lowered by what it reaches on ordinary photos.
+own. So a name's logit is measured against what it reaches on ordinary photos.
 """
 
 import math
@@ -10,13 +10,21 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.formats.detections import Source
+from dnoc_tf.formats.detections import Detections, Source
 from dnoc_tf.text import backgrounds, names, nouns, word_lists
+from dnoc_tf.vision.recognisers import regions
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.recogniser import Recogniser, unit
+from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views, unit
+from dnoc_tf.vision.recognisers.regions import WINDOWS, Regions, best
 
 Vectors = Callable[[Sequence[str]], np.ndarray]
+LOWEST = -20.0
+"""Stands for the logit of a rival that does not exist."""
 _USUAL_BASELINE, _SHARE_OF_BASELINE = -9.0, 0.55
+_DETECTED_LOOKS, _GIVEN_LOOKS, _WINDOW_LOOKS = 3, 8, 2
+"""How many parts of a photo are cut out and encoded, at most. Each costs as much as the photo."""
+_WORTH_A_LOOK, _SAME_LOOK = 0.3, 0.5
+"""The detector's least score for that, and the IoU above which two boxes share one look."""
 
 
 def prompts(things: Sequence[str]) -> list[str]:
@@ -27,70 +35,122 @@ def rivals_of(classes: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*map(names.label_key, classes), *backgrounds.ALL]))
 
 
-def _best(scores: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_max(scores, 1, keepdims=True)
-
-
 def baselines(texts: tf.Tensor, calibration: Calibration) -> tf.Tensor:
     """What is taken from each name's logit, by its own on the 2% of photos that match it best."""
     usual = np.quantile(calibration.logits(unit(calibration.usual_photos), texts), 0.98, axis=0)
     return tf.constant(_SHARE_OF_BASELINE * (usual - _USUAL_BASELINE), tf.float32)
 
 
-class BuiltInNouns(Recogniser):
+def is_person(labels: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_any(labels[:, None] == word_lists.PERSON_LABELS, 1)
+
+
+class _Names(Recogniser):
+    """Names compete with the detector's classes, and with people, places and activities."""
+
+    def __init__(
+        self,
+        labels: Sequence[str],
+        own: tf.Tensor,
+        rivals: tf.Tensor,
+        classes: Sequence[str],
+        calibration: Calibration,
+    ) -> None:
+        super().__init__(labels)
+        self._logits, self._vectors, self._rivals = calibration.logits, own, rivals
+        self._baselines = baselines(own, calibration)
+        self._rival_names = tf.constant(rivals_of(classes))
+        self._is_setting = tf.reduce_any(self._rival_names[:, None] == backgrounds.ALL, 1)
+        self._is_own = tf.matmul(own, rivals, transpose_b=True) > 0.999
+
+    def _similarity(self, vectors: tf.Tensor) -> tf.Tensor:
+        return self._logits(vectors, self._vectors) - self._baselines
+
+    def _best_rival(self, vectors: tf.Tensor, among: tf.Tensor | bool = True) -> tf.Tensor:
+        """[V, N]. A name is not its own rival."""
+        logits = tf.where(among, self._logits(vectors, self._rivals), LOWEST)
+        values, places = tf.math.top_k(logits, 2)
+        is_first = tf.gather(tf.transpose(self._is_own), places[:, 0])
+        return tf.where(is_first, values[:, 1:], values[:, :1])
+
+    def leads(self, vectors: tf.Tensor) -> tf.Tensor:
+        return self._similarity(vectors) - self._best_rival(vectors)
+
+    def _signals(
+        self, things: tf.Tensor, boxes: tf.Tensor, vectors: tf.Tensor, found: Detections
+    ) -> dict[str, tf.Tensor]:
+        def own(values: tf.Tensor) -> tf.Tensor:
+            return tf.gather(values, things, batch_dims=1)
+
+        every, overlaps = self._similarity(vectors), regions.inside(found.boxes, boxes)
+        similarity, others = own(every), tf.range(tf.size(self.labels)) != things[:, None]
+        detected = tf.transpose(overlaps) * found.scores
+        as_detected = best(
+            detected[..., None] * (self._logits(vectors, self._rivals) - LOWEST)[:, None],
+            found.labels[:, None] == self._rival_names,
+        )
+        return {
+            "similarity": similarity,
+            "baseline": tf.gather(self._baselines, things),
+            "over settings": similarity - own(self._best_rival(vectors, self._is_setting)),
+            "over classes": similarity - own(self._best_rival(vectors, ~self._is_setting)),
+            "over detected": similarity - LOWEST - best(as_detected),
+            "over other names": similarity - best(every, others, LOWEST),
+            "person": best(detected, is_person(found.labels)),
+            "size": tf.sqrt(regions.areas(boxes)),
+        }
+
+
+class BuiltInNouns(_Names):
     """Names the one thing that a photo is of, if that is none of the detector's classes.
 
-    Most photos hold a dozen of these nouns, so it takes no closer look, and when unsure says less.
+    Most photos hold a dozen of these nouns, so it takes no closer look. Its first view has the noun
+    that fits best. A second has the broader noun, which is said if only that one is likely.
     """
 
-    source = Source.BUILT_IN
-    closer_looks = 0
-    THRESHOLD = -6.0
-    OVER_RIVALS = 2.0
-    OVER_DETECTED = 4.0
-    """In place of `OVER_RIVALS`, where the detector has found people or what the photo is like."""
-    UNANNOTATED = 1.0
-    """The handicap of a noun that no data set of detections has: people say fox before dingo."""
+    source, scorer = Source.BUILT_IN, "built-in noun"
 
     def __init__(self, vectors: Vectors, classes: Sequence[str], calibration: Calibration) -> None:
         rivals = rivals_of(classes)
-        listed = {noun: source for noun, source in nouns.built_in().items() if noun not in rivals}
-        super().__init__(list(listed))
-        self._logits = calibration.logits
-        texts = [*listed, *rivals]
+        listed = {name: noun for name, noun in nouns.built_in().items() if name not in rivals}
+        texts, places = [*listed, *rivals], {name: n for n, name in enumerate(listed)}
         both = unit(vectors([*texts, *prompts(texts)]))
         table = unit(both[: len(texts)] + both[len(texts) :])
-        self._vectors, self._rivals = table[: len(listed)], table[len(listed) :]
-        self._classes = tf.constant(rivals)
-        rare = np.array([source == "WordNet" for source in listed.values()], np.float32)
-        self._handicaps = baselines(self._vectors, calibration) + self.UNANNOTATED * rare
+        super().__init__(
+            [*listed], table[: len(listed)], table[len(listed) :], classes, calibration
+        )
+        self._broader = tf.constant([places.get(n.broader, places[k]) for k, n in listed.items()])
+        self._rare = tf.constant([float(noun.source == "WordNet") for noun in listed.values()])
+        self._baselines += self._rare  # People say fox before dingo.
 
-    def similarity(self, views: tf.Tensor) -> tf.Tensor:
-        return self._logits(views, self._vectors)
+    def views(self, photo: Regions, found: Detections) -> Views:
+        boxes, vectors = photo.overview
+        view = tf.argmax(best(self.leads(vectors), empty=LOWEST))
+        shares = tf.nn.softmax(self._similarity(vectors)[view])
+        narrow = tf.argmax(shares, output_type=tf.int32)
+        things = tf.unique([narrow, self._broader[narrow]])[0]
+        boxes, vectors = (tf.gather(x, tf.fill(tf.shape(things), view)) for x in (boxes, vectors))
+        kinds = (tf.range(tf.size(shares)) == things[:, None]) | (self._broader == things[:, None])
+        signals = self._signals(things, boxes, vectors, found) | {
+            "share": tf.reduce_sum(tf.where(kinds, shares, 0.0), 1),
+            "rare": tf.gather(self._rare, things),
+            "broader": tf.cast(things != narrow, tf.float32),
+        }
+        return Views(things, boxes, vectors, signals)
 
-    def leads(self, views: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
-        rivals = self._logits(views, self._rivals)
-        is_detected = tf.reduce_any(self._classes[:, None] == detected, 1)
-        explained = _best(tf.where(is_detected, rivals, -99.0)) > _best(rivals) - 3
-        explained |= tf.reduce_any(detected[:, None] == word_lists.PERSON_LABELS)
-        needed = _best(rivals) + tf.where(explained, self.OVER_DETECTED, self.OVER_RIVALS)
-        return self.similarity(views) - self._handicaps - tf.maximum(needed, self.THRESHOLD)
+    def named(self, likely: tf.Tensor) -> tf.Tensor:
+        return super().named(likely)[:1]
 
 
-class ListedNames(Recogniser):
-    """A user's names. One is said if no setting, class or built-in noun fits much better.
+class ListedNames(_Names):
+    """A user's names. The photo, some of its boxes and some windows are each named on their own.
 
     Args:
       own: [N, F], the vectors of the names' `prompts`.
       spoken: The names as they are said, if the labels are not those.
     """
 
-    source = Source.OBJECTS
-    THRESHOLD = -6.0
-    UNDER_NOUNS = 4.0
-    """A built-in noun may be another word for the same thing, so it must lead by this much."""
-    PROMISE = 1.5
-    """The lead that earns a region a closer look."""
+    source, scorer = Source.OBJECTS, "listed name"
 
     def __init__(
         self,
@@ -101,30 +161,59 @@ class ListedNames(Recogniser):
         calibration: Calibration,
         spoken: Sequence[str] = (),
     ) -> None:
-        super().__init__(labels)
-        self.nouns = tf.constant(spoken or labels)
-        self._logits = calibration.logits
         rivals = rivals_of(classes)
         table = unit(vectors(prompts([*rivals, *nouns.built_in()])))
-        self._vectors, self._nouns = unit(own), table[len(rivals) :]
+        super().__init__(labels, unit(own), table[: len(rivals)], classes, calibration)
+        self.nouns, self._nouns = tf.constant(spoken or labels), table[len(rivals) :]
         # A writer knows nouns by their bare vectors, so what the prompt adds is taken off.
         bare = unit(vectors(list(nouns.built_in())))
         self.name_vectors = unit(self._vectors - tf.reduce_mean(self._nouns - bare, 0))
-        is_listed = tf.reduce_max(table[: len(rivals)] @ tf.transpose(self._vectors), 1) > 0.999
-        self._rivals = tf.boolean_mask(table[: len(rivals)], ~is_listed)
-        self._handicaps = baselines(self._vectors, calibration)
-        # The best of many names is better by chance.
-        self._length_penalty = max(0.0, math.log(len(labels) / 100))
 
-    def similarity(self, views: tf.Tensor) -> tf.Tensor:
-        return self._logits(views, self._vectors)
+    def closer_looks(self, photo: Regions, found: Detections) -> tf.Tensor:
+        """The boxes that most look like a listed thing, and the best windows of a few names."""
+        promise = tf.reduce_max(self.leads(found.encoder_keys), 1)
+        worth = (found.scores >= _WORTH_A_LOOK) | photo.given
+        worth &= ~is_person(found.labels) & (found.sources != Source.EXAMPLES)
+        count = _GIVEN_LOOKS if photo.given else _DETECTED_LOOKS
+        ranks = tf.where(worth, promise + found.scores * -LOWEST / 4, -math.inf)
+        chosen = tf.image.non_max_suppression(found.boxes, ranks, count, _SAME_LOOK)
 
-    def leads(self, views: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
-        others = _best(self._logits(views, self._nouns)) - self.UNDER_NOUNS
-        needed = tf.maximum(
-            tf.maximum(_best(self._logits(views, self._rivals)), others), self.THRESHOLD
+        leads = self.leads(photo.pooled(WINDOWS))
+        gains = tf.reduce_max(leads, 0) - tf.nn.relu(self.leads(photo.feature[None])[0])
+        gains, things = tf.math.top_k(gains, min(_WINDOW_LOOKS, len(self.labels)))
+        windows = tf.gather(WINDOWS, tf.gather(tf.argmax(leads, 0), things)[gains > 0])
+        return tf.concat([tf.gather(found.boxes, chosen), windows], 0)
+
+    def views(self, photo: Regions, found: Detections) -> Views:
+        looks = self.closer_looks(photo, found)
+        return self.views_of(photo, found, looks, photo.encoded(looks))
+
+    def views_of(
+        self, photo: Regions, found: Detections, looks: tf.Tensor, encoded: tf.Tensor
+    ) -> Views:
+        """The views of the overview and of these `closer_looks`."""
+        boxes, vectors = (
+            tf.concat(x, 0) for x in zip(photo.overview, (looks, encoded), strict=True)
         )
-        return self.similarity(views) - self._handicaps - needed - self._length_penalty / 2
-
-    def promise(self, regions: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
-        return self.leads(regions, detected) - self.PROMISE - self._length_penalty / 2
+        similarity = self._similarity(vectors)
+        things = tf.argmax(similarity, 1, tf.int32)
+        signals = self._signals(things, boxes, vectors, found)
+        # [V, V]: how each view's name does in every view.
+        leads = tf.transpose(tf.gather(self.leads(vectors), things, axis=1))
+        ranks = tf.transpose(tf.gather(similarity, things, axis=1)) - signals["similarity"]
+        elsewhere = ~tf.eye(tf.size(things), dtype=tf.bool)
+        over_nouns = signals["similarity"] + signals["baseline"]
+        over_nouns -= tf.reduce_max(self._logits(vectors, self._nouns), 1)
+        boxed = regions.iou(boxes, found.boxes) * found.scores
+        agrees = tf.gather(self.nouns, things)[:, None] == found.labels
+        signals |= {
+            "under nouns": tf.minimum(over_nouns, 0.0),
+            "lead in the photo": leads[:, 0],
+            "rank in the photo": ranks[:, 0],
+            "lead elsewhere": best(leads, elsewhere, LOWEST),
+            "rank in the clearest view": ranks[:, tf.argmax(tf.linalg.diag_part(leads))],
+            "boxed": best(boxed),
+            "detector agrees": best(boxed, agrees),
+            "names": tf.fill(tf.shape(things), math.log(len(self.labels))),
+        }
+        return Views(things, boxes, vectors, signals)

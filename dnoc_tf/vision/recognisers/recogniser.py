@@ -2,31 +2,58 @@
 
 import abc
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+
+from dnoc_tf.common.scorer import Signals
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.vision.recognisers.regions import Regions
 
 
 def unit(vectors: np.ndarray) -> tf.Tensor:
     return tf.math.l2_normalize(tf.cast(vectors, tf.float32), -1)
 
 
+class Views(NamedTuple):
+    """Parts of a photo, each with the thing that it most looks like.
+
+    Attributes:
+      things: [V], places in the recogniser's `labels`.
+      boxes: [V, 4].
+      vectors: [V, F].
+      signals: [V] each, from which a scorer tells how likely the thing is to be there.
+    """
+
+    things: tf.Tensor
+    boxes: tf.Tensor
+    vectors: tf.Tensor
+    signals: Signals
+
+    def take(self, places: tf.Tensor) -> "Views":
+        taken: Views = tf.nest.map_structure(lambda column: tf.gather(column, places), self)
+        return taken
+
+
 class Recogniser(abc.ABC):
-    """Tells which of its things a view shows. A view is the vector of a photo or of a part of one.
+    """Measures how much parts of a photo look like its things. It decides nothing itself.
 
     It uses TensorFlow ops only, so that it runs eagerly and can also be exported.
 
     Attributes:
       source: What `Mention.source` says of its findings.
-      closer_looks: How many parts of a photo it may have encoded on their own.
-      takes_people: Whether one of its things may be what a detector calls a person.
+      scorer: The name of the scorer for the signals of its `views`.
+      box_scorer: The name of the one that tells which of the detector's boxes hold a thing.
+      particular: Whether each of its things exists once, and may be a person.
       name_vectors: [N, F], the text vector of each of its names, if it has them.
       nouns: [N], each name as a common noun, if its names are such.
     """
 
     source: str
-    closer_looks: int = 2
-    takes_people: bool = False
+    scorer: str
+    box_scorer: str = "box of a name"
+    particular: bool = False
     name_vectors: tf.Tensor | None = None
     nouns: tf.Tensor | None = None
 
@@ -34,17 +61,13 @@ class Recogniser(abc.ABC):
         self.labels = tf.constant(labels, tf.string)
 
     @abc.abstractmethod
-    def similarity(self, views: tf.Tensor) -> tf.Tensor:
-        """[V, N]: how like each thing the views, [V, F], are, as logits of the encoder."""
+    def views(self, photo: Regions, found: Detections) -> Views:
+        """The parts of the photo that are worth a score, beside what is `found` there so far."""
 
     @abc.abstractmethod
-    def leads(self, views: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
-        """[V, N]: by how much each thing passes what it takes to be named. Below 0 it is not.
+    def leads(self, vectors: tf.Tensor) -> tf.Tensor:
+        """[V, N]: how much more like each thing the vectors [V, F] are than like usual things."""
 
-        Args:
-          detected: The labels of which the detector is sure.
-        """
-
-    def promise(self, regions: tf.Tensor, detected: tf.Tensor) -> tf.Tensor:
-        """[R, N]: above 0 where a region's pooled vector, which is vague, earns a closer look."""
-        return self.leads(regions, detected)
+    def named(self, likely: tf.Tensor) -> tf.Tensor:
+        """The places of the views to name, given which of them, [V], are likely enough."""
+        return tf.where(likely)[:, 0]

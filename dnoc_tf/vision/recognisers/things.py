@@ -3,20 +3,29 @@
 import dataclasses
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common import arrays, files
 from dnoc_tf.common.parallel import map_ahead
-from dnoc_tf.common.progress import progress_bar
-from dnoc_tf.formats.detections import Detections
+from dnoc_tf.common.progress import progress_bar, warn
 from dnoc_tf.formats.photos import Photo, read_photo
 from dnoc_tf.formats.things import ExamplePhotos, Objects
 from dnoc_tf.text import names
+from dnoc_tf.vision import dinov2, hub
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.examples import Examples
+from dnoc_tf.vision.recognisers.examples import (
+    Examples,
+    Taught,
+    WholeExamples,
+    stacked,
+    teach,
+    vector_of,
+)
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, Vectors, prompts
+from dnoc_tf.vision.recognisers.parts import PARTS, Parts
 from dnoc_tf.vision.recognisers.recogniser import Recogniser
 from dnoc_tf.vision.recognisers.recognition import Recognition
 from dnoc_tf.vision.vision import VisionGraphs
@@ -32,25 +41,31 @@ class Things:
       objects: None for the built-in list.
       object_vectors: [objects, F], the text vectors of their names.
       example_vectors: [examples, F], the mean vector of each thing's photos.
+      taught: Their parts. None if they were learned without DINOv2, as in format version 2.
     """
 
     objects: Objects | None = None
     object_vectors: np.ndarray = dataclasses.field(default_factory=lambda: _NONE)
     examples: Sequence[str] = ()
     example_vectors: np.ndarray = dataclasses.field(default_factory=lambda: _NONE)
+    taught: Taught | None = None
 
     @classmethod
     def read(cls, path: str) -> "Things":
         """Those that an export was made with. With no file, the built-in list."""
         if not files.exists(path):
             return cls()
-        stored = arrays.read(path)
-        return cls(**json.loads(str(stored.pop("names"))), **stored)  # type: ignore[arg-type]
+        stored: dict[str, Any] = arrays.read(path)
+        if "crops" in stored:
+            stored["taught"] = Taught(Parts(*map(stored.pop, Parts._fields)), stored.pop("crops"))
+        return cls(**json.loads(str(stored.pop("names"))), **stored)
 
     def write(self, path: str) -> None:
         if self.objects is not None or self.examples:
             named = json.dumps({"objects": self.objects, "examples": self.examples})
             vectors = {n: getattr(self, n) for n in ("object_vectors", "example_vectors")}
+            if self.taught:
+                vectors |= {**self.taught.parts._asdict(), "crops": self.taught.crops}
             arrays.write(path, {"names": named, **vectors})
 
     def with_objects(self, objects: Objects | None, vectors: Vectors) -> "Things":
@@ -65,18 +80,21 @@ class Things:
         if examples is None:
             return self
 
-        def vector(photo: Photo) -> np.ndarray:
-            return graphs.tensors(tf.constant(read_photo(photo)), Detections.of([]))[
-                0
-            ].feature.numpy()
+        by_parts = bool(examples) and _load_patches(graphs)
 
-        every, means = [photo for photos in examples.values() for photo in photos], []
-        vectors = map_ahead(vector, every)
-        with progress_bar("Looking at the examples", len(every), "photo") as bar:
-            for photos in examples.values():
-                means.append(np.mean([next(vectors).result() for _ in photos], 0))
-                bar.update(len(photos))
-        return dataclasses.replace(self, examples=list(examples), example_vectors=np.array(means))
+        def learn(photos: Sequence[Photo]) -> tuple[np.ndarray, Taught | None]:
+            images = [read_photo(photo) for photo in photos[:PARTS]]
+            mean = np.mean([vector_of(tf.constant(image), graphs) for image in images], 0)
+            return mean, teach(images, graphs) if by_parts else None
+
+        learned = []
+        with progress_bar("Looking at the examples", len(examples), "thing") as bar:
+            for future in map_ahead(learn, examples.values()):
+                learned.append(future.result())
+                bar.update()
+        means = np.array([mean for mean, _ in learned])
+        taught = stacked([each for _, each in learned if each]) if by_parts else None
+        return dataclasses.replace(self, examples=[*examples], example_vectors=means, taught=taught)
 
     def name_of(self, label: str, source: str) -> Sequence[str]:
         """How a recognised thing is said: a `Name`, or empty strings to leave it to the model."""
@@ -97,15 +115,26 @@ class Things:
     ) -> Recognition:
         """What recognises these things, beside a detector that has the `classes`."""
         recognisers: list[Recogniser] = []
-        if self.examples:
-            mean = calibration.mean_photo
-            recognisers.append(Examples(self.examples, self.example_vectors, mean))
+        mean = calibration.mean_photo
+        if self.taught and _load_patches(graphs):
+            recognisers.append(Examples(self.examples, self.taught, mean))
+        elif self.examples:
+            recognisers.append(WholeExamples(self.examples, self.example_vectors, mean))
         if self.objects is None:
             recognisers.append(BuiltInNouns(vectors, classes, calibration))
         elif self.objects:
             labels, own, spoken = list(self.objects), self.object_vectors, _spoken(self.objects)
             recognisers.append(ListedNames(labels, own, vectors, classes, calibration, spoken))
         return Recognition(graphs, recognisers, classes, vectors, calibration, min_score)
+
+
+def _load_patches(graphs: VisionGraphs) -> bool:
+    """A program that gave examples before DINOv2 was used goes on working without that download."""
+    try:
+        graphs.patches = graphs.patches or dinov2.patches_graph()
+    except hub.Unavailable as error:
+        warn(f"{error} Until then an example is only found where it fills the photo.")
+    return graphs.patches is not None
 
 
 def _spoken(objects: Objects) -> list[str]:

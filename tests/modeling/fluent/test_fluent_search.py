@@ -37,7 +37,7 @@ def row(label, source="detector", name=("",) * 4, noun="", mention=False, score=
 
 
 @tf.function(autograph=False, reduce_retracing=True)
-def _written(table, columns, excluded, detail):
+def _written(table, columns, excluded, allowed, detail):
     def network(ids, visible, prompted, first_ids, free):
         words = tf.gather(table, ids)
         of_nouns = tf.gather(words, first_ids, axis=2, batch_dims=1)
@@ -47,13 +47,13 @@ def _written(table, columns, excluded, detail):
     search = FluentSearch(token_bonus=0, detail_bonus=0, hint_bonus=0, novel_bonus=0)
     nothing = tf.zeros([1, 1])
     prompt = tf.compat.v1.placeholder_with_default([[True]], [None, None])
-    tokens = search.run(
-        network, TOKENIZER, Prompted(nothing, nothing), prompt, slots, excluded, detail
+    found = search.run(
+        network, TOKENIZER, Prompted(nothing, nothing), prompt, slots, detail, excluded, allowed
     )
-    return spell(tokens, slots, TOKENIZER, detail)
+    return spell(found.tokens, slots, TOKENIZER, detail)
 
 
-def write(sentences, *rows, excluded=(), detail=False):
+def write(sentences, *rows, excluded=(), allowed=(), detail=False):
     """A pair of tokens is likelier the earlier its sentence stands. The first one also ends."""
     table = np.full([TOKENIZER.size] * 2, -30, np.float32)
     for rank, sentence in reversed(list(enumerate(sentences))):
@@ -64,11 +64,18 @@ def write(sentences, *rows, excluded=(), detail=False):
     columns = {
         n: tf.constant([list(c)]) for n, c in zip(fields, zip(*rows, strict=True), strict=True)
     }
-    options = tf.constant(list(excluded), tf.string), tf.constant(detail)
+    options = *(tf.constant(list(w), tf.string) for w in (excluded, allowed)), tf.constant(detail)
     return captions_from(_written(tf.constant(table), columns, *options))[0]
 
 
 given = functools.partial(row, source="detections", noun="dog")
+
+
+def test_beside_the_memorys_names_only_allowed_words_are_written():
+    sentences, allowed = ["a cat on the grass", "a dog on", "the grass"], "a on the grass".split()
+    assert write(sentences, given("dog"), allowed=allowed).text == "a dog on the grass"
+    assert "cat" not in write(sentences, row("cat", score=0.1), allowed=allowed).text
+    assert write(sentences, row("cat", score=0.1)).text == "a cat on the grass"
 
 
 def test_a_hint_fills_a_placeholder_and_a_wrong_or_weak_one_is_dropped():

@@ -1,24 +1,41 @@
-"""Recognition in a world where each pixel's value says what is there."""
+"""Recognition in a world where each pixel's value says what is there, with scorers to suit it."""
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from dnoc_tf.common.scorer import Scorer
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.vision.interfaces import Detector, Encoding, ImageTextEncoder
 from dnoc_tf.vision.pooling import pool_boxes
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.examples import Examples
+from dnoc_tf.vision.recognisers.examples import WholeExamples
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, prompts
 from dnoc_tf.vision.recognisers.recognition import Recognition
 from dnoc_tf.vision.sight import Sight, View
 from dnoc_tf.vision.vision import Vision
 
-THINGS = ["grass", "tiger", "dog", "person", "piano", "quokka", "nothing"]
+THINGS = ["grass", "tiger", "dog", "person", "piano", "quokka", "macaw", "parrot", "nothing"]
 CLASSES = ["zebra", "dog", "person", "bed"]
 BIG, LEFT, RIGHT = (0.05, 0.05, 0.95, 0.95), (0, 0, 0.45, 1), (0.55, 0, 1, 1)
 CORNER, EYE = (0.6, 0.6, 1, 1), np.eye(len(THINGS) + 1, dtype=np.float32)
 USUAL = Calibration(117.33, -12.93, 0 * EYE[0], EYE[[THINGS.index("nothing")]])
+
+
+def scorer(bias, weights):
+    return Scorer(list(weights), [[[[float(w)] for w in weights.values()], [float(bias)]]])
+
+
+NAME = scorer(-12, {"over settings": 1, "over classes": 1})
+BOX = scorer(-12, {"inside the view": 10, "under the view": 1, "detector's score": 5})
+SCORERS = {
+    "built-in noun": scorer(-32, {"over settings": 1, "over classes": 1, "share": 25}),
+    "listed name": NAME,
+    "whole example": scorer(-13, {"similarity": 1}),
+    "box of a name": BOX,
+    "box of an example": BOX,
+    "detector's label": scorer(2, {"lead": 1}),
+}
 
 
 class Shares(ImageTextEncoder):
@@ -73,16 +90,20 @@ def built_in():
 
 
 def rex():
-    return Examples(["Rex"], EYE[[THINGS.index("dog")]], np.zeros(len(EYE), np.float32))
+    return WholeExamples(["Rex"], EYE[[THINGS.index("dog")]], np.zeros(len(EYE), np.float32))
 
 
-def seen(recognisers, painted, detected, given=False, min_score=0.0, score=1.0, required=()):
-    image = np.zeros((100, 100, 3), np.uint8)
+def seen(
+    recognisers, painted, detected, given=False, min_score=0.0, score=1.0, required=(), width=100
+):
+    image = np.zeros((100, width, 3), np.uint8)
     for thing, box in painted:
-        left, top, right, bottom = (round(100 * side) for side in box)
+        left, top, right, bottom = np.multiply(box, (width, 100) * 2).round().astype(int)
         image[top:bottom, left:right] = THINGS.index(thing)
     graphs = Vision(Shares(), detector := Given(detected, score)).graphs()
-    sight = Sight(graphs, Recognition(graphs, recognisers, CLASSES, vectors, USUAL, min_score))
+    sight = Sight(
+        graphs, Recognition(graphs, recognisers, CLASSES, vectors, USUAL, min_score, SCORERS)
+    )
     view = View(image, lambda _: detector.found.of_caller("detections") if given else None)
     return next(sight.see([view], required)).result().scene.detections
 
@@ -102,13 +123,40 @@ def test_a_thing_that_no_box_holds_stands_for_the_whole_photo():
     assert recognise([built_in()], [("piano", BIG)], []) == [("piano", WHOLE_PHOTO, "built-in")]
 
 
-@pytest.mark.parametrize(
-    "box, score, taken",
-    [(CORNER, 1.0, True), (CORNER, 0.6, False), (BIG, 0.6, True), (BIG, 0.1, False)],
-)
-def test_a_doubtful_box_is_taken_only_near_the_middle(box, score, taken):
-    found = recognise([built_in()], [("piano", WHOLE_PHOTO)], [("bed", box)], score=score)
-    assert found == [("piano", box if taken else WHOLE_PHOTO, "built-in")]
+@pytest.mark.parametrize("score, box", [(1.0, BIG), (0.1, WHOLE_PHOTO)])
+def test_a_box_is_taken_only_if_it_likely_holds_the_thing(score, box):
+    found = recognise([built_in()], [("piano", WHOLE_PHOTO)], [("bed", BIG)], score=score)
+    assert found == [("piano", box, "built-in")]
+
+
+def test_the_broader_noun_is_said_where_the_narrow_one_is_a_guess():
+    assert recognise([built_in()], [("macaw", BIG)], [])[0][0] == "macaw"
+    both = [("parrot", WHOLE_PHOTO), ("macaw", (0, 0, 0.51, 1))]
+    assert recognise([built_in()], both, [])[0][0] == "parrot"
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_each_box_gets_its_own_name_and_so_each_name_its_count(given):
+    boxes = [(left, 0.0, round(left + 0.3, 2), 1.0) for left in (0.0, 0.35, 0.7)]
+    painted = list(zip(["quokka", "tiger", "tiger"], boxes, strict=True))
+    found = recognise([listed("tiger", "quokka")], painted, [("zebra", b) for b in boxes], given)
+    assert found == [(*thing, "objects") for thing in painted]
+
+
+def test_two_things_with_no_box_are_both_named():
+    found = recognise([listed("tiger", "quokka")], [("tiger", LEFT), ("quokka", RIGHT)], [])
+    (quokka, right, _), (tiger, left, _) = found
+    assert (quokka, tiger) == ("quokka", "tiger") and left[2] <= 0.5 <= right[0]
+
+
+@pytest.mark.parametrize("recogniser", [built_in, lambda: listed("tiger", "quokka")])
+def test_a_thing_at_the_edge_of_a_panorama_is_found(recogniser):
+    ((label, box, _),) = recognise([recogniser()], [("tiger", (0.9, 0, 1, 1))], [], width=900)
+    assert (label, box) == ("tiger", (0.89, 0, 1, 1))
+
+
+def test_a_photo_that_the_caller_found_empty_gains_nothing():
+    assert recognise([listed("tiger")], [("tiger", BIG)], [], given=True) == []
 
 
 def test_animals_stay_counted():
@@ -139,7 +187,7 @@ def test_an_example_replaces_its_kind_and_a_list_names_the_other_thing():
 
 
 def test_what_an_example_has_named_is_not_named_again():
-    tiger = Examples(["Raja"], EYE[[THINGS.index("tiger")]], np.zeros(len(EYE), np.float32))
+    tiger = WholeExamples(["Raja"], EYE[[THINGS.index("tiger")]], np.zeros(len(EYE), np.float32))
     found = recognise([tiger, built_in()], [("tiger", BIG)], [("zebra", BIG)])
     assert found == [("Raja", BIG, "examples")]
 
@@ -150,17 +198,13 @@ def test_given_labels_yield_to_the_callers_names_and_not_to_the_built_in_ones():
     assert recognise([listed("tiger")], *scene, given=True) == [("tiger", BIG, "objects")]
 
 
-def test_a_listed_class_is_left_to_the_detector_unless_that_has_not_looked():
-    painted = [("dog", BIG)]
-    assert recognise([listed("dog", "tiger")], painted, [("dog", BIG)]) == [
-        ("dog", BIG, "detector")
-    ]
-    found = recognise([listed("dog", "tiger")], painted, [("animal", BIG)], given=True)
-    assert found == [("dog", BIG, "objects")]
+def test_a_list_overrules_the_detector_for_its_own_classes_and_drops_its_unlikely_labels():
+    found = recognise([listed("dog")], [("dog", LEFT)], [("zebra", LEFT), ("bed", CORNER)])
+    assert found == [("dog", LEFT, "objects")]
 
 
 def test_a_thing_below_the_least_score_replaces_nothing():
-    found = recognise([listed("tiger")], [("tiger", BIG)], [("zebra", BIG)], min_score=0.9999)
+    found = recognise([listed("tiger")], [("tiger", BIG)], [("zebra", BIG)], min_score=1.0)
     assert found == [("zebra", BIG, "detector")]
 
 

@@ -1,0 +1,135 @@
+"""Runs the recognisers on the cases of tools/fit_scorers.py, and notes their signals and truth."""
+
+import collections
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from scorer_cases import Case, Cases, Thing
+
+from dnoc_tf.datasets.held_out import forms_of
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.serving import presets, stored
+from dnoc_tf.serving.export import vectors_of, vision_of
+from dnoc_tf.serving.export_info import ExportInfo
+from dnoc_tf.text import nouns, tokens
+from dnoc_tf.vision import dinov2
+from dnoc_tf.vision.recognisers import examples, names, regions
+from dnoc_tf.vision.recognisers.placing import box_signals
+from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views
+from dnoc_tf.vision.recognisers.recognition import DETECTION_SCORER, Recognition
+
+_LIST_LENGTHS = 1, 3, 10, 30, 100, 300
+_SAME_BOX, _IN_VIEW = 0.5, 0.4
+
+
+def _boxes(things: Iterable[Thing]) -> tf.Tensor:
+    return tf.reshape(tf.constant([thing.box for thing in things], tf.float32), [-1, 4])
+
+
+def _shows(views: tf.Tensor, things: tf.Tensor) -> bool:
+    nested = regions.inside(views, things), tf.transpose(regions.inside(things, views))
+    return bool(tf.reduce_any(tf.maximum(*nested) > _IN_VIEW))
+
+
+class Rows:
+    """For each scorer, a list of rows: signals, with `true` and the number of their `photo`."""
+
+    def __init__(self, cases: Cases) -> None:
+        self.rows: dict[str, list[dict[str, float]]] = collections.defaultdict(list)
+        self._info = info = ExportInfo.read(folder := presets.PRESETS["open"])
+        self._calibration, self.graphs = stored.read_calibration(folder), vision_of(info).graphs()
+        self.graphs.patches = dinov2.patches_graph()
+        self._pool = sorted({name for case in cases.things for name in case.things[0].names})
+        texts = [*self._pool, *names.rivals_of(info.labels), *nouns.built_in()]
+        texts = [*texts[len(self._pool) :], *names.prompts(texts)]
+        self._known = dict(zip(texts, vectors_of(info, texts), strict=True))
+        self._shared = self._vectors, info.labels, self._calibration
+        self._built_in = names.BuiltInNouns(*self._shared)
+        self._recognition = Recognition(
+            self.graphs, [], info.labels, self._vectors, self._calibration, scorers={}
+        )
+
+    def _vectors(self, texts: Sequence[str]) -> np.ndarray:
+        return np.stack([self._known[text] for text in texts])
+
+    def _seen(self, case: Case) -> tuple[regions.Regions, Detections]:
+        scene, cells = self.graphs.tensors(pixels := tf.constant(np.array(case.image)), None)
+        found = scene.detections.replace(sources=tf.zeros_like(scene.detections.labels))
+        return regions.Regions(self.graphs, pixels, scene.feature, cells, False), found
+
+    def _add(self, scorer: str, case: Case, signals: Mapping[str, Any], truth: Any) -> None:
+        columns = np.broadcast_arrays(truth, *map(np.array, signals.values()))
+        photo = hash(tuple(case.image.resize((4, 4)).tobytes())) % 2**20
+        for row in np.stack(columns, -1).reshape(-1, len(columns)).tolist():
+            self.rows[scorer].append(dict(zip(["true", *signals], row, strict=True), photo=photo))
+
+    def _add_boxes(
+        self, recogniser: Recogniser, case: Case, view: Views, found: Detections, own: list[Thing]
+    ) -> None:
+        """A loose box tells only that the detections outside it are not the thing."""
+        fits = regions.best(regions.iou(found.boxes, _boxes(own))) > _SAME_BOX
+        if not own[0].is_tight:
+            found = found.map(
+                lambda c: c[regions.best(regions.inside(found.boxes, _boxes(own))) < _SAME_BOX]
+            )
+            fits = tf.zeros_like(found.scores)
+        self._add(recogniser.box_scorer, case, box_signals(recogniser, view, found), fits)
+
+    def add_default(self, case: Case) -> None:
+        """A noun is right of a COCO photo if its captions say it."""
+        photo, found = self._seen(case)
+        views, words = self._built_in.views(photo, found), tokens.words(" ".join(case.captions))
+        said = [name.decode() for name in tf.gather(self._built_in.labels, views.things).numpy()]
+        truth = [
+            tokens.has_phrase(words, forms_of(name)) if words else name in case.things[0].right
+            for name in said
+        ]
+        self._add(self._built_in.scorer, case, views.signals, truth)
+        if case.captions:
+            same = found.labels[:, None] == tf.constant(
+                [t.names[0] for t in case.things], tf.string
+            )
+            fits = regions.best(regions.iou(found.boxes, _boxes(case.things)), same) > _IN_VIEW
+            self._add(DETECTION_SCORER, case, self._recognition.label_signals(photo, found), fits)
+
+    def add_lists(self, case: Case) -> None:
+        """Lists of several lengths, with the photo's things and without."""
+        (photo, found), draws = self._seen(case), random.Random(case.image.tobytes())
+        pool = [*self._pool, *(self._info.labels if case.captions else ())]
+        present = [t for t in case.things if t.names[0] != "person" and not t.is_tight]
+        present = present or [t for t in case.things if t.names[0] != "person"][:2]
+        looks = None
+        for with_own in (True, True, False, False):
+            own = [draws.choice(thing.names) for thing in present] * with_own
+            labels = sorted({*own, *draws.sample(pool, draws.choice(_LIST_LENGTHS))})
+            listed = names.ListedNames(labels, self._vectors(names.prompts(labels)), *self._shared)
+            if looks is None:  # Encoding them is the cost, so the lists share them.
+                looks = (boxes := listed.closer_looks(photo, found)), photo.encoded(boxes)
+            views, truth = listed.views_of(photo, found, *looks), []
+            for place, number in enumerate(views.things.numpy()):
+                meant = [thing for thing in case.things if labels[number] in thing.right]
+                truth.append(_shows(views.boxes[place : place + 1], _boxes(meant)))
+                if truth[-1] and not sum(truth[:-1]) > 1 and with_own:
+                    self._add_boxes(listed, case, views.take([place]), found, meant)
+            self._add(listed.scorer, case, views.signals, truth)
+
+    def add_subject(self, taught: Sequence[examples.Taught], number: int, case: Case) -> None:
+        """The photo of subject `number`, where all the subjects are taught."""
+        (photo, found), mean = self._seen(case), self._calibration.mean_photo
+        by_parts = examples.stacked(taught)
+        labels = list(map(str, range(len(taught))))
+        views = (recogniser := examples.Examples(labels, by_parts, mean)).views(photo, found)
+        self._add(recogniser.scorer, case, views.signals, views.things == number)
+        own = views.take(tf.where(views.things == number)[:, 0])
+        self._add_boxes(recogniser, case, own, found, list(case.things))
+        # Whole photos tell only of a subject that fills them, so it is cut out of this one.
+        leads = examples.WholeExamples(labels, by_parts.crops, mean).leads(
+            photo.encoded(_boxes(case.things))
+        )[0]
+        rival = tf.reduce_max(leads[tf.range(len(labels)) != number])
+        self._add(
+            examples.WholeExamples.scorer, case, {"similarity": [leads[number], rival]}, [1, 0]
+        )
