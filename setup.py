@@ -32,7 +32,7 @@ setup(
         "gdown>=7",
         "gin-config>=0.5,<0.6",
         "huggingface-hub>=0.25",
-        "inflect>=7",
+        "inflect>=7.1",
         "jinja2>=3.1",
         "keras>=3.10",
         "lemminflect>=0.2.3",

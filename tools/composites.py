@@ -50,13 +50,13 @@ def side_by_side(images: Sequence[Image.Image], rows: int = 1) -> tuple[Image.Im
 
 def seen_again(thing: Image.Image, draws: random.Random) -> Image.Image:
     """Stands in for another photo of it: a part, turned, stretched and in other light."""
-    corners = np.array([0, 0, 0, 1, 1, 1, 1, 0]) + [draws.gauss(0, 0.13) for _ in range(8)]
+    corners = np.array([0, 0, 0, 1, 1, 1, 1, 0]) + [draws.gauss(0, 0.08) for _ in range(8)]
     quad = (corners.clip(0, 1) * (thing.size * 4)).tolist()
-    size = round(thing.width * draws.uniform(0.7, 1.3)), thing.height
+    size = round(thing.width * draws.uniform(0.8, 1.2)), thing.height
     thing = thing.transform(size, Image.Transform.QUAD, quad, Image.Resampling.BICUBIC)
-    thing = thing.rotate(draws.uniform(-25, 25), Image.Resampling.BICUBIC, fillcolor="grey")
+    thing = thing.rotate(draws.uniform(-15, 15), Image.Resampling.BICUBIC, fillcolor="grey")
     for change in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
-        thing = change(thing).enhance(draws.uniform(0.6, 1.4))
+        thing = change(thing).enhance(draws.uniform(0.75, 1.25))
     return ImageOps.mirror(thing) if draws.random() < 0.5 else thing
 
 

@@ -38,7 +38,8 @@ def _each(title: str, work: Callable[[Any], Any], items: Sequence[Any]) -> list[
     return results
 
 
-def _rows() -> dict[str, list[dict[str, float]]]:
+def _rows(kept: dict[str, Any]) -> dict[str, Any]:
+    """Adds the rows that are not `kept` from an earlier run."""
     runtime.import_tensorflow()
     from scorer_cases import Cases
     from scorer_rows import Rows
@@ -56,18 +57,30 @@ def _rows() -> dict[str, list[dict[str, float]]]:
     np.save(content := io.BytesIO(), rounded(drawn))
     files.write_bytes(os.path.join(BUNDLED, parts.USUAL_FILE), content.getvalue())
 
-    subjects = list(cases.subjects())
-    taught = _each("Examples", lambda subject: examples.teach(subject[0], rows.graphs), subjects)
-    _each("Subjects", lambda n: rows.add_subject(taught, n, subjects[n][1]), range(len(subjects)))
-    _each("Lists", rows.add_lists, [*cases.scenes, *cases.things[:_LISTED_THINGS], *cases.made()])
-    _each("Built-in", rows.add_default, [*cases.scenes, *cases.things])
-    return rows.rows
+    if "example" not in kept:
+        subjects = list(cases.subjects())
+        taught = _each(
+            "Examples", lambda subject: examples.teach(subject[0], rows.graphs), subjects
+        )
+        _each(
+            "Subjects", lambda n: rows.add_subject(taught, n, subjects[n][1]), range(len(subjects))
+        )
+    if "listed name" not in kept:
+        _each(
+            "Lists",
+            rows.add_lists,
+            [*cases.scenes, *cases.things[:_LISTED_THINGS], *cases.made(), *cases.wild()],
+        )
+    if "built-in noun" not in kept:
+        _each("Built-in", rows.add_default, [*cases.scenes, *cases.things])
+    return kept | rows.rows
 
 
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
-    if not files.exists(_ROWS.value):
-        files.write_json(_ROWS.value, _rows())
+    kept = files.read_json(_ROWS.value) if files.exists(_ROWS.value) else {}
+    if not {"example", "listed name", "built-in noun"} <= set(kept):
+        files.write_json(_ROWS.value, _rows(kept))
     scorers = {
         name: fitted(name, rows, _HIDDEN_UNITS.get(name, 0))
         for name, rows in sorted(files.read_json(_ROWS.value).items())

@@ -9,11 +9,12 @@ own, from `transformers`. Captions that --json already has are kept. Whether the
 reader: see tools/blind_labels.py.
 """
 
+import json
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 
 from absl import flags
+from benchmarks import reference
 from photo_sets import TUNED_ON, made_up, truth_of
 
 from dnoc_tf import Caption, Captioner, Detection
@@ -33,6 +34,8 @@ _TORCH_PYTHON = flags.DEFINE_string("torch_python", None, "A Python that has tra
 _ONLY = flags.DEFINE_list("only", "things,web,detail,made_up,flickr,coco", "The sets, or tuning.")
 _PHOTOS = flags.DEFINE_integer("photos", None, "Takes only so many photos of each set.", 2)
 _BOX = (0.1, 0.1, 0.9, 0.9)
+_THEIR_PART = 128
+"""SmolVLM's captions are stored after this many, so that a stop loses little."""
 
 
 def _path(*parts: str) -> str:
@@ -44,10 +47,10 @@ def _captions(
 ) -> Iterator[Caption]:
     paths, detail = [_path(photo) for photo in photos], name == "detail"
     if _TORCH_PYTHON.value:
-        script = os.path.join(os.path.dirname(__file__), "benchmarks", "torch_smolvlm.py")
-        command = [_TORCH_PYTHON.value, script, "detail" if detail else "caption", *paths]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            yield from (Caption(line.strip(), "") for line in process.stdout or ())
+        for start in range(0, len(paths), _THEIR_PART):
+            arguments = "detail" if detail else "caption", *paths[start : start + _THEIR_PART]
+            with reference.started(_TORCH_PYTHON.value, "torch_smolvlm.py", *arguments) as run:
+                yield from (Caption(text, "") for text in json.loads(run("float32 8")))
         return
     if detail not in captioners:
         captioners[detail] = Captioner(_MODEL.value, detail=detail)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import composites
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from wordnet import ANIMAL, ARTIFACT, FOOD, PLANT, WordNet
 
 from dnoc_tf.common import files
@@ -20,8 +20,11 @@ from dnoc_tf.formats.detections import WHOLE_PHOTO
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.text import nouns
 
-_SCENES, _COMPOSITES, _SUBJECTS = 160, 150, 72
-_OWNED = "dog", "cat", "teddy bear", "horse", "bird", "vase", "cup", "clock", "motorcycle"
+_SCENES, _COMPOSITES, _SUBJECTS, _WILD = 160, 150, 60, 40
+_OUTDOORS = {"bear", "bird", "cow", "elephant", "giraffe", "horse", "sheep"}
+_AROUND, _FLOOR = (-0.07, -0.07, 0.07, 0.07), (0, 0.6, 0.4, 1)
+"""What is cut out with an object, and the part of another scene that it is pasted into."""
+_OWNED = "dog", "cat", "teddy bear", "horse", "vase", "motorcycle"
 """Kinds of which people teach one, and of which COCO has many that look alike."""
 
 
@@ -41,11 +44,15 @@ class Thing(NamedTuple):
 
 
 class Case(NamedTuple):
-    """A photo. If it is COCO's, with `captions`, all the things of COCO's classes are known."""
+    """A photo. If it is COCO's, with `captions`, all the things of COCO's classes are known.
+
+    If it `is_wild`, it is searched for animals.
+    """
 
     image: Image.Image
     things: Sequence[Thing]
     captions: Sequence[str] = ()
+    is_wild: bool = False
 
 
 @dataclasses.dataclass
@@ -109,22 +116,43 @@ class Cases:
             image = composites.by_a_poor_camera(image, draws) if is_poor else image
             yield Case(image, [pair[0].things[0]._replace(box=box), *scene.things])
 
+    @functools.cached_property
+    def animals(self) -> list[str]:
+        listed = (name for case in self.things for name in case.things[0].names)
+        senses = {name: self.net.senses(name)[:1] for name in listed}
+        return sorted(_OUTDOORS | {n for n, s in senses.items() if s and s[0].file == ANIMAL})
+
+    def wild(self) -> Iterator[Case]:
+        """Animals outdoors as a poor camera sees them, and a part of each photo that has none."""
+        draws, left = random.Random(3), _WILD
+        for sample in self._samples:
+            found = list(sample.detections or ())
+            if not (left and found and {each.label for each in found} <= _OUTDOORS):
+                continue
+            boxes = np.array([each.box for each in found])
+            near, far = boxes[:, :2].min(0), boxes[:, 2:].max(0)
+            free = (0, 0, near[0], 1), (0, 0, 1, near[1]), (far[0], 0, 1, 1), (0, far[1], 1, 1)
+            rest = max(free, key=lambda box: (box[2] - box[0]) * (box[3] - box[1]))
+            if (rest[2] - rest[0]) * (rest[3] - rest[1]) > 1 / 3:
+                case, left = self._scene(sample), left - 1
+                empty = ImageOps.fit(composites.cut_out(case.image, rest), (320, 240))
+                yield Case(composites.by_a_poor_camera(case.image, draws), case.things, (), True)
+                yield Case(composites.by_a_poor_camera(empty, draws), [], (), True)
+
     def subjects(self) -> Iterator[tuple[list[np.ndarray], Case]]:
         """Example photos of one object, and the COCO photo that it was cut from."""
         draws, left = random.Random(2), dict.fromkeys(_OWNED, _SUBJECTS // len(_OWNED))
         for sample in self._samples:
             for found in sample.detections or ():
                 area = np.prod(np.subtract(found.box[2:], found.box[:2]))
-                if left.get(found.label) and 0.05 < area < 0.7:
+                if left.get(found.label) and 0.15 < area < 0.6:
                     left[found.label] -= 1
                     case, examples = self._scene(sample), []
-                    for size in draws.choice([(0.25, 0.4), (0.35, 0.6), (0.8, 0.95), (0.9,)]):
-                        again = composites.seen_again(
-                            composites.cut_out(case.image, found.box), draws
-                        )
-                        scene = self._background(draws).image
-                        examples.append(
-                            np.array(composites.pasted(again, scene, size, draws, True)[0])
-                        )
+                    around = composites.cut_out(case.image, np.add(found.box, _AROUND).clip(0, 1))
+                    for size in draws.choice([(0.35, 0.5), (0.5, 0.7), (0.85, 0.95), (0.95,)]):
+                        again = composites.seen_again(around, draws)
+                        scene = composites.cut_out(self._background(draws).image, _FLOOR)
+                        shown = composites.pasted(again, scene, size, draws, oval=True)[0]
+                        examples.append(np.array(shown))
                     yield examples, case._replace(things=[Thing([], set(), found.box, True)])
                     break

@@ -22,6 +22,9 @@ from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views
 from dnoc_tf.vision.recognisers.recognition import DETECTION_SCORER, Recognition
 
 _LIST_LENGTHS = 1, 3, 10, 30, 100, 300
+_WILD_LENGTHS = 3, 10, 30
+_LISTS = (True, False), (True, True), (False, False), (False, True)
+"""For each, whether it has the photo's own things, and whether its other names are all animals."""
 _SAME_BOX, _IN_VIEW = 0.5, 0.4
 
 
@@ -43,6 +46,7 @@ class Rows:
         self._calibration, self.graphs = stored.read_calibration(folder), vision_of(info).graphs()
         self.graphs.patches = dinov2.patches_graph()
         self._pool = sorted({name for case in cases.things for name in case.things[0].names})
+        self._animals = cases.animals
         texts = [*self._pool, *names.rivals_of(info.labels), *nouns.built_in()]
         texts = [*texts[len(self._pool) :], *names.prompts(texts)]
         self._known = dict(zip(texts, vectors_of(info, texts), strict=True))
@@ -99,12 +103,16 @@ class Rows:
         """Lists of several lengths, with the photo's things and without."""
         (photo, found), draws = self._seen(case), random.Random(case.image.tobytes())
         pool = [*self._pool, *(self._info.labels if case.captions else ())]
+        lengths = _WILD_LENGTHS if case.is_wild else _LIST_LENGTHS
         present = [t for t in case.things if t.names[0] != "person" and not t.is_tight]
         present = present or [t for t in case.things if t.names[0] != "person"][:2]
         looks = None
-        for with_own in (True, True, False, False):
+        for with_own, of_animals in _LISTS:
             own = [draws.choice(thing.names) for thing in present] * with_own
-            labels = sorted({*own, *draws.sample(pool, draws.choice(_LIST_LENGTHS))})
+            names_from = self._animals if of_animals or case.is_wild else pool
+            labels = sorted(
+                {*own, *draws.sample(names_from, min(len(names_from), draws.choice(lengths)))}
+            )
             listed = names.ListedNames(labels, self._vectors(names.prompts(labels)), *self._shared)
             if looks is None:  # Encoding them is the cost, so the lists share them.
                 looks = (boxes := listed.closer_looks(photo, found)), photo.encoded(boxes)
@@ -125,11 +133,5 @@ class Rows:
         self._add(recogniser.scorer, case, views.signals, views.things == number)
         own = views.take(tf.where(views.things == number)[:, 0])
         self._add_boxes(recogniser, case, own, found, list(case.things))
-        # Whole photos tell only of a subject that fills them, so it is cut out of this one.
-        leads = examples.WholeExamples(labels, by_parts.crops, mean).leads(
-            photo.encoded(_boxes(case.things))
-        )[0]
-        rival = tf.reduce_max(leads[tf.range(len(labels)) != number])
-        self._add(
-            examples.WholeExamples.scorer, case, {"similarity": [leads[number], rival]}, [1, 0]
-        )
+        alone = {"similarity": views.signals["similarity"]}
+        self._add(examples.WholeExamples.scorer, case, alone, views.things == number)

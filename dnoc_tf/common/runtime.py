@@ -3,14 +3,17 @@
 import contextlib
 import logging
 import os
+import pathlib
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
+from unittest import mock
 
 from dnoc_tf.common.errors import DnocError
 
 _HIDDEN_FROM_KERAS: list[str] = []
+_CPU_INFO = pathlib.Path("/proc/cpuinfo")
 
 
 @contextlib.contextmanager
@@ -45,11 +48,13 @@ def _hidden(packages: Sequence[str]) -> Iterator[None]:
 
 
 def be_lean() -> None:
-    """Has `import_tensorflow` keep Keras from its optional packages, a third of the wait.
+    """Saves seconds of imports: Keras's optional packages, and inflect's run-time type checks.
 
-    It then lacks them for good, so this is only for a command, never for a user's own process.
+    The two then lack these for good, so this is only for a command, never for a user's process.
     """
     _HIDDEN_FROM_KERAS[:] = ("cv2", "matplotlib", "pandas", "scipy", "sklearn")
+    with mock.patch("typeguard.typechecked", lambda function: function):
+        import inflect  # noqa: F401
 
 
 def import_tensorflow() -> None:
@@ -71,9 +76,19 @@ def import_tensorflow() -> None:
         tf.get_logger().setLevel(logging.ERROR)
 
 
-def precision() -> str:
-    """That of SigLIP's image tower. It suits a processor, so no run or preset stores it."""
-    wanted = os.environ.get("DNOC_PRECISION") or "float32"
+def precision(default: str = "float32") -> str:
+    """The precision of the image towers. It suits a processor, so no run or preset stores it."""
+    wanted = os.environ.get("DNOC_PRECISION") or default
     if wanted not in ("float32", "bfloat16"):
         raise DnocError(f"DNOC_PRECISION must be float32 or bfloat16, not {wanted!r}.")
     return wanted
+
+
+def fastest_precision() -> str:
+    """bfloat16 if oneDNN will run it on a processor made for it. Anywhere else it is far slower."""
+    import tensorflow as tf
+
+    uses_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS", "1").lower() in ("1", "true")
+    has_it = _CPU_INFO.exists() and "avx512_bf16" in _CPU_INFO.read_text().split()
+    on_cpu = not tf.config.get_visible_devices("GPU")
+    return "bfloat16" if uses_onednn and has_it and on_cpu else "float32"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from dnoc_tf.common import runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.photos import Photo, read_photo
 from dnoc_tf.formats.things import ExamplePhotos, Objects
@@ -83,6 +84,9 @@ class Export:
         if self.info.holds_vision:
             return VisionGraphs(**{n: getattr(self._module, n, None) for n in vars(VisionGraphs())})
         vision = vision_of(self.info)
+        if vision.encoder and vision.grid_encoder:  # The other presets keep their captions.
+            fastest = runtime.fastest_precision()
+            vision.encoder.default_precision = vision.grid_encoder.default_precision = fastest
         threading.Thread(target=self._prepare_writer).start()  # On another core, meanwhile.
         return vision.graphs()
 

@@ -34,7 +34,13 @@ class Encoding(NamedTuple):
 
 
 class FrozenModel(tf.Module, abc.ABC):
-    """A pretrained network. Attributes that hold variables are saved with an export."""
+    """A pretrained network. Attributes that hold variables are saved with an export.
+
+    Attributes:
+      default_precision: For a model that has a choice, unless `$DNOC_PRECISION` is set.
+    """
+
+    default_precision = "float32"
 
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, as JSON. By default the attributes of the same names."""

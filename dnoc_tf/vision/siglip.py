@@ -60,7 +60,7 @@ class Siglip(ImageTextEncoder):
         return kind(weights, config["num_attention_heads"], config["layer_norm_eps"])
 
     def load(self) -> None:
-        tower = functools.partial(ImageTower, precision=runtime.precision())
+        tower = functools.partial(ImageTower, precision=runtime.precision(self.default_precision))
         self.network = self._tower(tower, "vision")
         with contextlib.suppress(DnocError):  # Fetched now, a first new name needs no network.
             self.files.path("spiece.model")

@@ -86,7 +86,7 @@ class SmolVlmTower(GridEncoder):
             tower["num_attention_heads"],
             tower.get("layer_norm_eps", 1e-6),
             config["scale_factor"],
-            runtime.precision(),
+            runtime.precision(self.default_precision),
         )
 
     def grid_shape(self, image: tf.Tensor) -> tf.Tensor:

@@ -4,6 +4,7 @@ A user waits for a graph to be traced and optimised before the first caption. So
 functions of a `Tree`, and those of the same shape are stacked and run as the body of one loop.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ Published = Mapping[str, np.ndarray]
 Tree = Any
 """Nested dicts and lists of weights."""
 _BFLOAT16 = tf.bfloat16.as_numpy_dtype
+_ALIGNMENT, _STRIP = 64, 64
 
 
 class Pretrained(keras.layers.Layer):
@@ -27,9 +29,31 @@ class Pretrained(keras.layers.Layer):
         self.built = True
 
 
+def _aligned(shape: Sequence[int], dtype: Any) -> np.ndarray:
+    """An empty array that starts where TensorFlow wants a tensor to."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + _ALIGNMENT, np.uint8)
+    return memory[-memory.ctypes.data % _ALIGNMENT :][:size].view(dtype).reshape(shape)
+
+
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """A transposed matrix is copied in strips that fit the cache, which is twice as fast."""
+    if source.ndim != 2 or source.flags.c_contiguous:
+        target[...] = source
+        return
+    for start in range(0, source.shape[1], _STRIP):
+        target[:, start : start + _STRIP] = source[:, start : start + _STRIP]
+
+
 def _variable(value: np.ndarray) -> tf.Variable:
-    dtype = _BFLOAT16 if value.dtype == _BFLOAT16 else np.float32
-    return tf.Variable(np.ascontiguousarray(value, dtype), trainable=False)
+    """It shares the memory of a `stacked` array, which `tf.Variable` would copy twice."""
+    dtype, bits = (_BFLOAT16, np.uint16) if value.dtype == _BFLOAT16 else (np.float32, np.uint32)
+    is_ready = value.dtype == dtype and value.flags.carray and not value.ctypes.data % _ALIGNMENT
+    if not is_ready:
+        source, value = value, _aligned(value.shape, dtype)
+        _copy(source, value)
+    tensor = tf.experimental.dlpack.from_dlpack(value.view(bits).__dlpack__())
+    return tf.Variable(tf.bitcast(tensor, dtype), trainable=False)
 
 
 def repeat(block: Callable[[Tree, tf.Tensor], tf.Tensor], stack: Tree, x: tf.Tensor) -> tf.Tensor:
@@ -85,9 +109,9 @@ def stacked(names: Sequence[str], block: Callable[[str], Tree], precision: str =
     stack, dtype = None, tf.as_dtype(precision).as_numpy_dtype
     for number, tree in enumerate(map(block, names)):
         if stack is None:
-            stack = tf.nest.map_structure(lambda x: np.empty((len(names), *x.shape), dtype), tree)
+            stack = tf.nest.map_structure(lambda x: _aligned((len(names), *x.shape), dtype), tree)
         for whole, part in zip(tf.nest.flatten(stack), tf.nest.flatten(tree), strict=True):
-            whole[number] = part
+            _copy(part, whole[number, ...])
     return stack
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gin
@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.common.progress import warn
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.vision.interfaces import (
@@ -47,6 +48,11 @@ def _scene(encoder: ImageEncoder, encoding: Encoding, found: Detections) -> tupl
 
 def _decoded(texts: np.ndarray) -> np.ndarray:
     return np.array([text.decode() for text in texts.flat], object).reshape(texts.shape)
+
+
+def _load_in_turn(models: Sequence[FrozenModel | None]) -> None:
+    for model in filter(None, models):
+        model.load()
 
 
 @gin.configurable
@@ -94,14 +100,13 @@ class Vision(FrozenModel):
         if self._loaded:
             return
         detector, encoder = self.detector, self.encoder
-        if detector is not None and detector.backbone is not None:
-            if encoder is not None and detector.backbone.identity() == encoder.identity():
-                detector.backbone = encoder
-            else:
-                detector.backbone.load()
-        for model in (encoder, detector, self.grid_encoder):
-            if model is not None:
-                model.load()
+        backbone = detector and detector.backbone
+        if detector and backbone and encoder and backbone.identity() == encoder.identity():
+            detector.backbone, backbone = encoder, None
+        # These load side by side, but a detector comes after its backbone.
+        groups = [[encoder], [backbone, detector]] if backbone else [[encoder, detector]]
+        for loaded in map_ahead(_load_in_turn, [[self.grid_encoder], *groups]):
+            loaded.result()
         self._loaded = True
 
     def _see(self, image: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -213,8 +218,7 @@ def run_alone(detector: Detector, min_score: float) -> Callable[[np.ndarray], De
     Classes that its labels do not name are left out, with a warning if they reach `min_score`.
     """
     backbone, known = detector.backbone, set(detector.class_names())
-    for model in filter(None, (backbone, detector)):
-        model.load()
+    _load_in_turn([backbone, detector])
 
     @tf.function(input_signature=[_IMAGE], autograph=False)
     def detect(image: tf.Tensor) -> tuple[tf.Tensor, ...]:

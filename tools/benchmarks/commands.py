@@ -4,19 +4,23 @@ import dataclasses
 import itertools
 import os
 import pathlib
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from PIL import Image
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.formats.photos import find_photos
+from dnoc_tf.formats.photos import find_photos, read_photo
 from dnoc_tf.records.manifest import Records
 
 _DNOC = (sys.executable, "-m", "dnoc_tf")
 _MEMORY_PHOTOS = 300
+_SIDES = range(400, 1000)
 
 
 def _line_times(command: Sequence[str]) -> list[float]:
@@ -30,21 +34,21 @@ def _line_times(command: Sequence[str]) -> list[float]:
 
 
 def captioning(photos: Sequence[str], rounds: int) -> dict[str, float]:
-    """`dnoc caption` with the preset `open`, against Python importing TensorFlow alone."""
+    """`dnoc caption` to its first line, against Python importing TensorFlow alone."""
     bare = "import os; os.close(2); os.open(os.devnull, 1); import tensorflow; print(flush=True)"
-    lines = _line_times(
-        [*_DNOC, "caption", "--model=open", *photos]
-    )  # This also downloads its weights.
-    imports, firsts = [], []
-    for _ in range(rounds):
-        imports += _line_times([sys.executable, "-c", bare])
-        firsts += _line_times([*_DNOC, "caption", "--model=open", photos[0]])
-    return {
-        "tensorflow_import_seconds": statistics.median(imports),
-        "first_caption_seconds": statistics.median(firsts),
-        "first_caption_vs_import": statistics.median(firsts) / statistics.median(imports),
-        "further_photo_seconds": (lines[-1] - lines[0]) / (len(lines) - 1),
+    commands = {
+        "import": [sys.executable, "-c", bare],
+        "": [*_DNOC, "caption", photos[0]],
+        "open_": [*_DNOC, "caption", "--model=open", photos[0]],
     }
+    times = [[_line_times(each)[0] for each in commands.values()] for _ in range(1 + rounds)]
+    # The first round fills the caches.
+    seconds = dict(zip(commands, map(statistics.median, zip(*times[1:], strict=True)), strict=True))
+    found = {"tensorflow_import_seconds": (bare_seconds := seconds.pop("import"))}
+    for prefix, each in seconds.items():
+        found[f"{prefix}first_caption_seconds"] = each
+        found[f"{prefix}first_caption_vs_import"] = each / bare_seconds
+    return found
 
 
 def _peak_megabytes(command: Sequence[str]) -> float:
@@ -55,18 +59,27 @@ def _peak_megabytes(command: Sequence[str]) -> float:
     return usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
-def caption_memory(folder: str, counts: Sequence[str]) -> dict[str, float]:
-    """The peak of one `dnoc caption` after so many of a folder's photos. It needs Linux's /proc."""
+def _write_resized(photos: Iterable[str], folder: str) -> None:
+    """Gives each photo a size that no other has."""
+    sizes = list(itertools.product(_SIDES, repeat=2))
+    random.Random(0).shuffle(sizes)
+    for number, (photo, size) in enumerate(zip(photos, sizes, strict=False)):
+        Image.fromarray(read_photo(photo)).resize(size).save(f"{folder}/{number:05d}.jpg")
+
+
+def caption_memory(folder: str, counts: Sequence[str], model: str) -> dict[str, float]:
+    """The peak of one `dnoc caption` after so many photos of different sizes. It needs /proc."""
     wanted, peaks = set(map(int, counts)), {}
     # One more keeps the process alive to be asked.
     photos = itertools.islice(itertools.cycle(find_photos(folder)), max(wanted) + 1)
-    with subprocess.Popen(
-        [*_DNOC, "caption", "--model=open", *photos], stdout=subprocess.PIPE
-    ) as process:
-        for count, _ in enumerate(process.stdout or (), 1):
-            if count in wanted:
-                status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
-                peaks[f"caption_{count}_mb"] = int(status.split("VmHWM:")[1].split()[0]) / 1024
+    with tempfile.TemporaryDirectory() as resized:
+        _write_resized(photos, resized)
+        command = [*_DNOC, "caption", f"--model={model}", resized]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            for count, _ in enumerate(process.stdout or (), 1):
+                if count in wanted:
+                    status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
+                    peaks[f"caption_{count}_mb"] = int(status.split("VmHWM:")[1].split()[0]) / 1024
     if process.returncode:
         raise DnocError("dnoc caption failed.")
     return peaks

@@ -3,12 +3,10 @@
 import contextlib
 import functools
 import os
-import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from unittest import mock
 
 from dnoc_tf import Captioner
-from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.photos import read_photo
@@ -20,6 +18,7 @@ from dnoc_tf.vision.sight import View
 from dnoc_tf.vision.siglip import Siglip
 from dnoc_tf.vision.vision import Vision
 
+from . import reference
 from .timing import median_seconds
 
 _BEAM_BATCH = 128
@@ -43,22 +42,11 @@ def _transformers(
     """Gives, for "detr" or "siglip", a pass over the photos at `transformers`' best batch size."""
     sizes = [encoder.resize(read_photo(path)).shape[:2] for path in photos]
     jobs = [f"{height},{width},{path}" for (height, width), path in zip(sizes, photos, strict=True)]
-    script = os.path.join(os.path.dirname(__file__), "torch_models.py")
-    command = [python, script, encoder.files.source, Siglip().files.source, *jobs]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-
-        def run(model: str, batch: int) -> None:
-            assert process.stdin and process.stdout
-            os.write(process.stdin.fileno(), f"{model} {batch}\n".encode())
-            if not process.stdout.readline():
-                raise DnocError(f"{python} needs torch, transformers, timm and pillow.")
-
-        def best(model: str) -> Task:
-            tasks = {str(size): functools.partial(run, model, size) for size in _THEIR_BATCHES}
-            seconds = median_seconds(tasks, 1)
-            return tasks[min(seconds, key=seconds.__getitem__)]
-
-        yield best
+    sources = encoder.files.source, Siglip().files.source
+    with reference.started(python, "torch_models.py", *sources, *jobs) as run:
+        yield lambda model: functools.partial(
+            run, reference.fastest(run, [f"{model} {size}" for size in _THEIR_BATCHES])
+        )
 
 
 def _from_files(vision: Vision, photos: Sequence[str]) -> Task:
@@ -107,13 +95,14 @@ def bfloat16(photos: Sequence[str], rounds: int) -> dict[str, float]:
     tasks = {}
     for precision in ("float32", "bfloat16"):
         with mock.patch.dict(os.environ, DNOC_PRECISION=precision):
-            (captioner := Captioner("open")).caption(photos[0])  # Which loads the towers.
-            tasks[f"open {precision}"] = _captioning(captioner, photos)
+            for preset in ("open", "fluent"):
+                (captioner := Captioner(preset)).caption(photos[0])  # Which loads the towers.
+                tasks[f"{preset} {precision}"] = _captioning(captioner, photos)
             tasks[f"siglip {precision}"] = _from_files(Vision(Siglip()), photos)
     seconds = median_seconds(tasks, rounds)
     return {
         f"{name}_gain_of_bfloat16": seconds[f"{name} float32"] / seconds[f"{name} bfloat16"]
-        for name in ("siglip", "open")
+        for name in ("siglip", "open", "fluent")
     }
 
 

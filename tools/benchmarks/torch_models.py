@@ -17,6 +17,7 @@ import transformers
 from PIL import Image
 
 _IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
+_DETR_SIZES = "d_model", "encoder_layers", "decoder_layers", "num_queries", "id2label"
 _HALVES = np.full((2, 3), 0.5, np.float32)
 
 
@@ -24,8 +25,17 @@ _HALVES = np.full((2, 3), 0.5, np.float32)
 def _model(name: str, source: str) -> Any:
     if name == "siglip":
         return transformers.SiglipVisionModel.from_pretrained(source).eval()
-    detr = transformers.DetrForObjectDetection
-    return detr.from_pretrained(source, use_pretrained_backbone=False).eval()  # It has its own.
+    # Only the time counts, so it has the published sizes with random weights. The published ones
+    # are laid out for timm, which versions 4 and 5 of `transformers` load in different ways.
+    published = transformers.PretrainedConfig.get_config_dict(source)[0]
+    config = transformers.DetrConfig(
+        **{name: published[name] for name in _DETR_SIZES},
+        backbone=None,
+        backbone_config=transformers.ResNetConfig(out_features=["stage4"]),
+        use_timm_backbone=False,
+        use_pretrained_backbone=False,
+    )
+    return transformers.DetrForObjectDetection(config).eval()
 
 
 def _pixels(path: str, size: tuple[int, int], name: str) -> torch.Tensor:

@@ -1,11 +1,16 @@
-"""Prints SmolVLM-256M's own text for each photo, from `transformers`, with one view of it.
+"""SmolVLM-256M's own text for each photo, from `transformers`, with one view of it.
 
     python torch_smolvlm.py caption|detail PATH...
 
-PyTorch is no dependency: this has its own environment.
+A line of input, such as `float32 8`, gives a precision and a batch size. The answer is a line of
+JSON with every photo's text. PyTorch is no dependency: this has its own environment.
 """
 
+import functools
+import json
 import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +23,7 @@ _TASKS = {
     "detail": ("Describe this photo in three sentences.", 80),
 }
 _IMAGE = f"<fake_token_around_image><global-img>{'<image>' * 64}<fake_token_around_image>"
-_BATCH, _SIDE = 8, 512
+_SIDE = 512
 
 
 def _pixels(path: str) -> torch.Tensor:
@@ -27,20 +32,31 @@ def _pixels(path: str) -> torch.Tensor:
     return torch.from_numpy(np.asarray(image, np.float32) / 127.5 - 1).permute(2, 0, 1)[None]
 
 
-def main(task: str, *paths: str) -> None:
-    transformers.logging.set_verbosity_error()
-    tokenizer = transformers.AutoTokenizer.from_pretrained(_MODEL)
-    model = transformers.AutoModelForImageTextToText.from_pretrained(_MODEL, dtype=torch.float32)
-    request, longest = _TASKS[task]
+@functools.cache
+def _loaded(precision: str) -> tuple[Any, Any]:
+    model = transformers.AutoModelForImageTextToText
+    return (
+        transformers.AutoTokenizer.from_pretrained(_MODEL),
+        model.from_pretrained(_MODEL, dtype=getattr(torch, precision)),
+    )
+
+
+def _texts(task: str, paths: Sequence[str], precision: str, batch: int) -> Iterator[str]:
+    (tokenizer, model), (request, longest) = _loaded(precision), _TASKS[task]
     prompt = f"<|im_start|>User:{_IMAGE}{request}<end_of_utterance>\nAssistant:"
-    for start in range(0, len(paths), _BATCH):
-        pixels = torch.stack(list(map(_pixels, paths[start : start + _BATCH])))
+    for start in range(0, len(paths), batch):
+        pixels = torch.stack(list(map(_pixels, paths[start : start + batch]))).to(model.dtype)
         given = tokenizer([prompt] * len(pixels), add_special_tokens=False, return_tensors="pt")
         written = model.generate(**given, pixel_values=pixels, max_new_tokens=longest)
-        for text in tokenizer.batch_decode(
-            written[:, given.input_ids.shape[1] :], skip_special_tokens=True
-        ):
-            print(" ".join(text.split()), flush=True)
+        new = written[:, given.input_ids.shape[1] :]
+        for text in tokenizer.batch_decode(new, skip_special_tokens=True):
+            yield " ".join(text.split())
+
+
+def main(task: str, *paths: str) -> None:
+    transformers.logging.set_verbosity_error()
+    for precision, batch in map(str.split, sys.stdin):
+        print(json.dumps(list(_texts(task, paths, precision, int(batch)))), flush=True)
 
 
 if __name__ == "__main__":

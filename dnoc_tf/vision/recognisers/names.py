@@ -138,8 +138,8 @@ class BuiltInNouns(_Names):
         }
         return Views(things, boxes, vectors, signals)
 
-    def named(self, likely: tf.Tensor) -> tf.Tensor:
-        return super().named(likely)[:1]
+    def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
+        return super().named(views, scores)[:1]
 
 
 class ListedNames(_Names):
@@ -178,7 +178,7 @@ class ListedNames(_Names):
         ranks = tf.where(worth, promise + found.scores * -LOWEST / 4, -math.inf)
         chosen = tf.image.non_max_suppression(found.boxes, ranks, count, _SAME_LOOK)
 
-        leads = self.leads(photo.pooled(WINDOWS))
+        leads = self.leads(photo.windows)
         gains = tf.reduce_max(leads, 0) - tf.nn.relu(self.leads(photo.feature[None])[0])
         gains, things = tf.math.top_k(gains, min(_WINDOW_LOOKS, len(self.labels)))
         windows = tf.gather(WINDOWS, tf.gather(tf.argmax(leads, 0), things)[gains > 0])
@@ -187,6 +187,24 @@ class ListedNames(_Names):
     def views(self, photo: Regions, found: Detections) -> Views:
         looks = self.closer_looks(photo, found)
         return self.views_of(photo, found, looks, photo.encoded(looks))
+
+    def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
+        """One thing gets one name, the surer.
+
+        Two views with different names show one thing if they overlap, and one has as much of the
+        other's name as the other does. A view is exempt if a view inside it bears out its name.
+        """
+        leads = tf.gather(self.leads(views.vectors), views.things, axis=1)
+        inside, same = (
+            regions.inside(views.boxes, views.boxes),
+            views.things[:, None] == views.things,
+        )
+        smaller = regions.areas(views.boxes)[:, None] < regions.areas(views.boxes)
+        borne_out = tf.reduce_any(same & smaller & (inside > _SAME_LOOK) & (scores[:, None] > 0), 0)
+        has_it = (leads >= tf.linalg.diag_part(leads)) & ~borne_out & ~same
+        rivals = (has_it | tf.transpose(has_it)) & (inside + tf.transpose(inside) > _SAME_LOOK)
+        outdone = tf.reduce_any(rivals & (scores > scores[:, None]), 1)
+        return super().named(views, tf.where(outdone, 0.0, scores))
 
     def views_of(
         self, photo: Regions, found: Detections, looks: tf.Tensor, encoded: tf.Tensor
@@ -204,6 +222,9 @@ class ListedNames(_Names):
         elsewhere = ~tf.eye(tf.size(things), dtype=tf.bool)
         over_nouns = signals["similarity"] + signals["baseline"]
         over_nouns -= tf.reduce_max(self._logits(vectors, self._nouns), 1)
+        # A name that fits every window alike may only fit the setting, as "elk" fits a forest.
+        in_windows = tf.gather(self._similarity(photo.windows), things, axis=1)
+        within = tf.transpose(regions.inside(found.boxes, boxes))
         boxed = regions.iou(boxes, found.boxes) * found.scores
         agrees = tf.gather(self.nouns, things)[:, None] == found.labels
         signals |= {
@@ -213,6 +234,9 @@ class ListedNames(_Names):
             "lead elsewhere": best(leads, elsewhere, LOWEST),
             "rank in the clearest view": ranks[:, tf.argmax(tf.linalg.diag_part(leads))],
             "boxed": best(boxed),
+            "holds a box": best(within * found.scores, ~is_person(found.labels)),
+            "stands out": tf.reduce_max(in_windows, 0) - tf.reduce_mean(in_windows, 0),
+            "everywhere": tf.reduce_min(in_windows, 0) - signals["similarity"],
             "detector agrees": best(boxed, agrees),
             "names": tf.fill(tf.shape(things), math.log(len(self.labels))),
         }

@@ -43,12 +43,16 @@ def box_signals(recogniser: Recogniser, views: Views, found: Detections) -> Sign
     every = recogniser.leads(found.encoder_keys)
     leads = tf.transpose(tf.gather(every, views.things, axis=1))
     in_view = tf.gather(recogniser.leads(views.vectors), views.things, batch_dims=1)
+    growth = tf.math.log(
+        (regions.areas(found.boxes) + 1e-4) / (regions.areas(views.boxes)[:, None] + 1e-4)
+    )
     return {
         "lead": leads,
         "under the view": leads - in_view[:, None],
         "under the best box": leads - best(leads, empty=LOWEST)[:, None],
         "under the best thing": leads - tf.reduce_max(every, 1),
         "inside the view": tf.transpose(regions.inside(found.boxes, views.boxes)),
+        "larger than the view": tf.nn.relu(growth),
         "covers the view": regions.inside(views.boxes, found.boxes),
         "detector's score": found.scores,
         "person": tf.cast(is_person(found.labels), tf.float32),

@@ -68,6 +68,6 @@ class Recogniser(abc.ABC):
     def leads(self, vectors: tf.Tensor) -> tf.Tensor:
         """[V, N]: how much more like each thing the vectors [V, F] are than like usual things."""
 
-    def named(self, likely: tf.Tensor) -> tf.Tensor:
-        """The places of the views to name, given which of them, [V], are likely enough."""
-        return tf.where(likely)[:, 0]
+    def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
+        """The places of the views to name. Their `scores`, [V], are 0 unless likely enough."""
+        return tf.where(scores > 0)[:, 0]

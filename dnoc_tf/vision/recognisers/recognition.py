@@ -80,7 +80,8 @@ class Recognition:
     def _named(self, recogniser: Recogniser, photo: Regions, found: Detections) -> Named:
         views = recogniser.views(photo, found)
         scores = self._scorers[recogniser.scorer](views.signals)
-        places = recogniser.named(scores > max(LIKELY, self._min_score))
+        scores = tf.where(scores > max(LIKELY, self._min_score), scores, 0.0)
+        places = recogniser.named(views, scores)
         views = views.take(places)
         holds = self._scorers[recogniser.box_scorer](box_signals(recogniser, views, found))
         return Named(views, tf.gather(scores, places), holds)

@@ -70,9 +70,10 @@ class Regions:
     cells: tf.Tensor
     given: bool
 
-    def pooled(self, boxes: tf.Tensor) -> tf.Tensor:
-        """[B, F], from the feature map. That is nearly free, but vague: it echoes the whole."""
-        return self.graphs.pool(self.cells, boxes)
+    @functools.cached_property
+    def windows(self) -> tf.Tensor:
+        """The vectors of `WINDOWS`, from the feature map. That is nearly free, but vague."""
+        return self.graphs.pool(self.cells, WINDOWS)
 
     def encoded(self, boxes: tf.Tensor) -> tf.Tensor:
         """[B, F], with each box cut out and encoded on its own."""

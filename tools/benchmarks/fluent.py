@@ -1,0 +1,62 @@
+"""The preset `fluent` against SmolVLM in `transformers`, from files to text."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Sequence
+
+from dnoc_tf import Captioner
+from dnoc_tf.common import runtime
+from dnoc_tf.common.parallel import map_ahead
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.formats.photos import read_photo
+from dnoc_tf.serving import presets
+from dnoc_tf.serving.export import Export
+from dnoc_tf.serving.export_info import ExportInfo
+
+from . import reference
+from .timing import median_seconds
+
+_OUR_BATCH, _THEIR_BATCHES = 8, (4, 8, 16)
+
+
+def _writer(photos: Sequence[str]) -> Callable[[], list[str]]:
+    """SmolVLM's tower and the search, with nothing in the memory."""
+    model = Export(folder := presets.PRESETS["fluent"], ExportInfo.read(folder))
+    graphs = model.sight(None)[0].graphs
+    assert graphs is not None
+    see = dataclasses.replace(graphs, see=None).grid_only
+
+    def write() -> list[str]:
+        texts = []
+        for start in range(0, len(photos), _OUR_BATCH):
+            batch = photos[start : start + _OUR_BATCH]
+            seen = map_ahead(lambda path: see(read_photo(path), Detections.of([])), batch)
+            texts += [caption.text for caption, _ in model.describe([s.result() for s in seen])]
+        return texts
+
+    return write
+
+
+def against_transformers(photos: Sequence[str], rounds: int, python: str) -> dict[str, float]:
+    precision, captioner = runtime.precision(runtime.fastest_precision()), Captioner("fluent")
+    texts: dict[str, list[str]] = {}
+    with reference.started(python, "torch_smolvlm.py", "caption", *photos) as run:
+        best = reference.fastest(run, [f"{precision} {size}" for size in _THEIR_BATCHES])
+        writers = {
+            "writer": _writer(photos),
+            "fluent": lambda: [caption.text for caption in captioner.caption_batch(photos)],
+            "transformers": lambda: json.loads(run(best)),
+        }
+
+        def task(name: str) -> Callable[[], None]:
+            return lambda: texts.update({name: writers[name]()})
+
+        seconds = median_seconds({name: task(name) for name in writers}, rounds)
+    return {
+        "bits": 16 if precision == "bfloat16" else 32,
+        "transformers_batch": int(best.split()[1]),
+        **{f"{name}_photo_seconds": each / len(photos) for name, each in seconds.items()},
+        **{f"{n}_words": len(" ".join(each).split()) / len(photos) for n, each in texts.items()},
+        "writer_vs_transformers": seconds["transformers"] / seconds["writer"],
+        "fluent_vs_transformers": seconds["transformers"] / seconds["fluent"],
+    }
