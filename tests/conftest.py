@@ -21,6 +21,7 @@ hypothesis.settings.load_profile("seeded")
 def private_cache(tmp_path_factory):
     os.environ["DNOC_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["DNOC_DINOV2"] = str(tiny_dinov2.write(tmp_path_factory.mktemp("dinov2")))
+    os.environ["DNOC_PRECISION"] = "float32"  # So that captions agree on every processor.
     os.environ.pop("DNOC_TRACEBACK", None)
 
 

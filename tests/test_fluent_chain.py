@@ -9,12 +9,18 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf import Captioner, Detection, DnocError
+from dnoc_tf.common import runtime
 from dnoc_tf.evaluation.predictions import predict
 from dnoc_tf.modeling.fluent.batches import UNTAUGHT
 from dnoc_tf.modeling.fluent.decoder import pretrained
 from dnoc_tf.modeling.fluent.tokenizer import END
+from dnoc_tf.serving.export import Export, vision_of
+from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.training.run import Run
+from dnoc_tf.vision import dinov2, hub
+from dnoc_tf.vision.sight import View
+from dnoc_tf.vision.vision import Vision
 from tests.commands import dnoc, params
 from tests.serving.test_saved_model import ALONE
 from tests.vision import tiny_siglip, tiny_smolvlm
@@ -113,6 +119,34 @@ def test_it_needs_photos_and_the_pretrained_weights_that_it_was_trained_with(
     monkeypatch.setenv("DNOC_SMOLVLM", str(tiny_smolvlm.write(tmp_path / "other", seed=1)))
     with pytest.raises(DnocError, match="trained with the pretrained weights"):
         Run.open(str(folder / "run")).restore()
+
+
+def test_captioning_takes_the_fastest_precision_and_preparing_does_not(folder, monkeypatch):
+    def precision(vision):
+        return vision.grid_encoder.network.tree["blocks"]["out"]["kernel"].dtype.name
+
+    loaded = []
+    monkeypatch.delenv("DNOC_PRECISION")
+    monkeypatch.setattr(runtime, "fastest_precision", lambda: "bfloat16")
+    monkeypatch.setattr(Export, "_prepare_writer", lambda _: None)
+    monkeypatch.setattr(Vision, "graphs", lambda self: loaded.append(self) or self.load())
+    info = ExportInfo.read(str(folder / "weights"))
+    Export(str(folder / "weights"), info).sight({})
+    vision_of(info).graphs()
+    assert list(map(precision, loaded)) == ["bfloat16", "float32"]
+
+
+def test_examples_are_still_found_where_dinov2_cannot_be_had(folder, monkeypatch, capsys):
+    def unavailable():
+        raise hub.Unavailable("No network.")
+
+    monkeypatch.setattr(dinov2, "patches_graph", unavailable)
+    info = ExportInfo.read(str(folder / "weights"))
+    photo = folder / "examples/Rex/0-00001.png"
+    sight, _ = Export(str(folder / "weights"), info, {"Rex": [photo]}).sight({})
+    (seen,) = sight.see([View(photo, lambda _: None)])
+    assert "Rex" in seen.result().scene.detections.labels
+    assert "only found where it fills the photo" in capsys.readouterr().err
 
 
 def test_a_model_that_cannot_write_details_gives_the_remedy():

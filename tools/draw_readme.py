@@ -29,9 +29,9 @@ def main(arguments: list[str]) -> None:
         return list(find_photos(os.path.join(_SUBJECTS.value, subject)))
 
     shown = [
-        ("by default", Captioner(), photos("teapot")[2]),
-        ("--objects", Captioner(objects=["rubber duck", "robot toy"]), photos("duck_toy")[3]),
         ("--examples", Captioner(examples={"Rex": photos("dog6")[:2]}), photos("dog6")[2]),
+        ("--objects", Captioner(objects=["beer can", "goblet", "teapot"]), photos("can")[5]),
+        ("no option", Captioner(), os.path.join(os.path.dirname(__file__), "../docs/figure5.png")),
     ]
     panels = []
     for how, captioner, path in shown:

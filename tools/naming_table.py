@@ -3,7 +3,7 @@
 
 python tools/naming_table.py --data_dir=DATA [--only=things,flickr] [--json=OUT]
 
-DATA holds the folders that docs/recognition.md describes. Each figure is also given for two halves
+DATA holds the folders that docs/quality.md describes. Each figure is also given for two halves
 of its data, to show the noise. All rows take about two hours on two cores, half of it for `coco`.
 """
 

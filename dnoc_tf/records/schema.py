@@ -1,4 +1,4 @@
-"""One image as a `tf.train.Example`. docs/formats.md describes the fields."""
+"""One image as a `tf.train.Example`. docs/reference.md describes the fields."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -13,6 +13,7 @@ import shutil
 import gin
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from dnoc_tf import Captioner
 from dnoc_tf.evaluation.predictions import predict
@@ -54,6 +55,16 @@ def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(
     assert resumed.keys() == stored.keys()
     (name,) = (n for n in stored if re.search(r"/weights/.*(words(?!_in)|narrow_down)", n))
     assert np.corrcoef(stored[name].flat, resumed[name].flat)[0, 1] > 0.5
+
+
+def test_an_export_of_1_1_0_keeps_the_captions_of_its_own_recognition(tmp_path, monkeypatch):
+    shutil.unpack_archive(pathlib.Path(__file__).with_name("1.1.0-open.tar.gz"), tmp_path)
+    monkeypatch.setenv("DNOC_SIGLIP", str(tmp_path / "siglip"))
+    photos, export = sorted(tmp_path.glob("scenes/val/*.png")), tmp_path / "OpenDnocPlus-export"
+    model = tf.saved_model.load(str(export))
+    served = model.signatures["serving_default"](images=[photo.read_bytes() for photo in photos])
+    captions = Captioner(export).caption_batch(photos)
+    assert [caption.text.encode() for caption in captions] == served["caption"].numpy().tolist()
 
 
 @pytest.mark.parametrize("name", GIN_1_0_0)

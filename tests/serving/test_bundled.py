@@ -45,6 +45,14 @@ def test_it_says_any_label_from_boxes_alone(label, boxes, said, captioner):
     assert said in caption.text and not grammar_faults(caption.text)
 
 
+def test_a_faint_detection_gives_a_less_sure_caption(captioner):
+    sure, faint = (
+        captioner.caption(detections=[Detection("dog", WHOLE, score)], mention="dog")
+        for score in (0.99, 0.25)
+    )
+    assert 0 < faint.confidence < sure.confidence < 1
+
+
 def test_a_faint_object_is_named_only_when_required(captioner):
     found = [Detection("dog", WHOLE, 0.99), Detection("yo-yo", (0, 0, 0.05, 0.05), 0.2)]
     assert "yo-yo" not in captioner.caption(detections=found).text
@@ -121,7 +129,7 @@ def test_a_held_out_label_is_treated_as_a_made_up_one_is(small):
 
 
 def test_the_example_in_the_docs_runs(tmp_path):
-    page = (ROOT / "docs/own-objects.md").read_text()
+    page = (ROOT / "docs/captioning.md").read_text()
     (tmp_path / "boxes.csv").write_text(re.findall(r"```csv\n(.*?)```", page, re.DOTALL)[0])
     hall, tank = dnoc("caption", "--detections=boxes.csv", cwd=tmp_path).out.splitlines()
     assert "robot vacuum" in hall and "axolotls" in tank

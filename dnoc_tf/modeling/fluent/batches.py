@@ -132,12 +132,6 @@ def training_data(
     """Detections below `min_score` are left out of the memories."""
     widths, draw = Widths(grid=records.widths.grid), functools.partial(_drawn, teacher, min_score)
 
-    @no_autograph
-    def copies(_: tf.Tensor, serialized: tf.Tensor) -> tf.data.Dataset:
-        described = tf.size(schema.parse(serialized[None], Widths())[0].descriptions) > 0
-        times = tf.cast(tf.where(described, teacher.repeats, 1), tf.int64)
-        return tf.data.Dataset.from_tensors(serialized).repeat(times)
-
     def epoch(number: tf.Tensor) -> tf.data.Dataset:
         own_seed = reading.epoch_seed(seed, number)
 
@@ -152,7 +146,7 @@ def training_data(
 
         return (
             reading.shuffled_shards(records, own_seed)
-            .flat_map(copies)
+            .map(no_autograph(lambda _, serialized: serialized))
             .shuffle(_SHUFFLE_BUFFER, own_seed, reshuffle_each_iteration=False)
             .enumerate()
             .map(row)
@@ -160,6 +154,4 @@ def training_data(
             .map(_weighted)
         )
 
-    rows = reading.shuffled_shards(records, tf.constant(1, tf.int64)).flat_map(copies)
-    count = int(rows.reduce(0, no_autograph(lambda total, _: total + 1)))
-    return TrainingData(math.ceil(count / batch_size), epoch)
+    return TrainingData(math.ceil(records.split("train").images / batch_size), epoch)

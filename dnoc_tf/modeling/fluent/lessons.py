@@ -75,7 +75,6 @@ class Lessons:
       caption_noun: A noun of the captions gets the first slot, as a user's name would.
       request: A sentence is told to name some of the slots that it does name.
       two_slots: "two dogs" becomes "a dog and a dog", with a slot each, as for two pets' names.
-      repeats: How many times in an epoch a photo comes if it has a description.
     """
 
     miss: float = 0.17
@@ -85,7 +84,6 @@ class Lessons:
     caption_noun: float = 0.3
     request: float = 0.35
     two_slots: float = 0.4
-    repeats: int = 1
 
     def chance_of_missing(self, area: float) -> float:
         return self.miss_subject if area == 1 else self.miss * (3 if area < _SMALL_AREA else 1)
@@ -95,7 +93,7 @@ class Teacher:
     """Draws the lessons of one vocabulary. No slot ever names a held-out object."""
 
     def __init__(self, lessons: Lessons, vocabulary: Vocabulary, held_out: HeldOut) -> None:
-        self._lessons, self._held_out, self.repeats = lessons, held_out, lessons.repeats
+        self._lessons, self._held_out = lessons, held_out
         self._classes = [label for label in vocabulary.labels if not held_out.named_in(label)]
         self._nouns = [noun for noun in vocabulary.nouns if not held_out.named_in(noun)]
         # A "hot dog" is no mention of a dog, also where it has no slot.
