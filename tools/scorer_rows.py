@@ -25,7 +25,7 @@ _LIST_LENGTHS = 1, 3, 10, 30, 100, 300
 _WILD_LENGTHS = 3, 10, 30
 _LISTS = (True, False), (True, True), (False, False), (False, True)
 """For each, whether it has the photo's own things, and whether its other names are all animals."""
-_SAME_BOX, _IN_VIEW = 0.5, 0.4
+_SAME_BOX, _IN_VIEW, _LARGE = 0.5, 0.4, 0.1
 
 
 def _boxes(things: Iterable[Thing]) -> tf.Tensor:
@@ -97,7 +97,12 @@ class Rows:
                 [t.names[0] for t in case.things], tf.string
             )
             fits = regions.best(regions.iou(found.boxes, _boxes(case.things)), same) > _IN_VIEW
-            self._add(DETECTION_SCORER, case, self._recognition.label_signals(photo, found), fits)
+        else:  # In a photo of one thing, a large box is that thing's, unless it is a person's.
+            large = (regions.areas(found.boxes) > _LARGE) & ~names.is_person(found.labels)
+            found, right = found.map(lambda column: column[large]), case.things[0].right
+            labels = (label.decode() for label in found.labels.numpy())
+            fits = [bool({label, label.split()[-1]} & right) for label in labels]
+        self._add(DETECTION_SCORER, case, self._recognition.label_signals(photo, found), fits)
 
     def add_lists(self, case: Case) -> None:
         """Lists of several lengths, with the photo's things and without."""

@@ -91,10 +91,10 @@ class FluentSearch:
     """
 
     beam_width: int = 3
-    token_bonus: float = 0.3
+    token_bonus: float = 0.0
     detail_bonus: float = 0.4
     hint_bonus: float = 0.5
-    novel_bonus: float = 1.5
+    novel_bonus: float = 2.5
     repeat_penalty: float = 1.0
     capitals: bool = False
 

@@ -17,6 +17,8 @@ from dnoc_tf.vision.scene import Scene
 from dnoc_tf.vision.vision import VisionGraphs
 
 DETECTION_SCORER = "detector's label"
+_CONTRADICTED = 0.7
+"""A label is dropped anywhere if its chance is this far under the detector's own score."""
 
 
 class Recognition:
@@ -104,9 +106,10 @@ class Recognition:
     def _doubted(
         self, recogniser: Recogniser, named: Named, photo: Regions, found: Detections
     ) -> tf.Tensor:
-        """The labels that are likely wrong, in view of a thing or where the caller has a list."""
+        """The labels that are likely wrong. Less doubt will do beside a thing, or with a list."""
         signals = self.label_signals(photo, found)
-        unlikely = self._scorers[DETECTION_SCORER](signals) < LIKELY
+        chances = self._scorers[DETECTION_SCORER](signals)
+        unlikely, contradicted = chances < LIKELY, found.scores - chances > _CONTRADICTED
         around = box_signals(recogniser, named.views, found)
         in_view = around["inside the view"] > SAME_PLACE
         other = keys(tf.gather(recogniser.labels, named.views.things))[:, None] != keys(
@@ -114,4 +117,5 @@ class Recognition:
         )
         like_it = (around["lead"] > signals["lead"]) & (not recogniser.particular)
         beside = in_view & other & (unlikely | like_it) & ~is_person(found.labels)
-        return tf.reduce_any(beside, 0) | (unlikely & (recogniser.source == Source.OBJECTS))
+        anywhere = contradicted | (unlikely & (recogniser.source == Source.OBJECTS))
+        return tf.reduce_any(beside, 0) | anywhere
