@@ -50,7 +50,8 @@ def _captions(
         for start in range(0, len(paths), _THEIR_PART):
             arguments = "detail" if detail else "caption", *paths[start : start + _THEIR_PART]
             with reference.started(_TORCH_PYTHON.value, "torch_smolvlm.py", *arguments) as run:
-                yield from (Caption(text, "") for text in json.loads(run("float32 8")))
+                texts = run(f"{runtime.precision(runtime.fastest_precision())} 8")
+                yield from (Caption(text, "") for text in json.loads(texts))
         return
     if detail not in captioners:
         captioners[detail] = Captioner(_MODEL.value, detail=detail)

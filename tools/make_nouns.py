@@ -8,6 +8,7 @@ python tools/make_nouns.py --lvis=lvis.yaml --open_images=classes.csv \\
 The two class lists may be in any form that `--labels` reads. Run tools/make_text_vectors.py next.
 """
 
+import collections
 import csv
 import io
 import re
@@ -40,6 +41,8 @@ _EVERYDAY = 4.75
 """So common a word is taken only if the thing is its usual meaning: not "date" or "cast"."""
 _RARE = 2.7
 """A rarer word gives way if the next broader one is in the list: "tigress" to "tiger"."""
+_MOST_KINDS = 15
+"""A word that only WordNet offers is too broad if it covers more of the nouns: "placental"."""
 _UNFIT = re.compile("ethnic slur|offensive (name|term)|obscene terms|prostitut|vagin|contracept")
 """Marks, in WordNet's definitions, the words that nobody wants said of a photo by mistake."""
 _THINGS = word_lists.split_at_commas(
@@ -205,10 +208,16 @@ def _rows(net: WordNet, chosen: dict[str, tuple[str, Synset | None]]) -> Iterato
         yield name, source, broader, "some" * (name in stuff)
 
 
+def _without_broad(rows: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    kinds = collections.Counter(broader for _, _, broader, _ in rows)
+    broad = {name for name, source, *_ in rows if source == "WordNet" and kinds[name] > _MOST_KINDS}
+    return [(n, s, "" if b in broad else b, u) for n, s, b, u in rows if n not in broad]
+
+
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     net, table = WordNet(_WORDNET.value), io.StringIO()
-    rows = list(_rows(net, chosen := choose(net)))
+    rows = _without_broad(list(_rows(net, chosen := choose(net))))
     csv.writer(table, lineterminator="\n").writerows([("name", "source", "broader", "unit"), *rows])
     files.write_text(_OUTPUT.value, table.getvalue())
     words = setting_words(net, {name: sense for name, (_, sense) in chosen.items()})

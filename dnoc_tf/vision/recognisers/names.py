@@ -5,17 +5,18 @@ own. So a name's logit is measured against what it reaches on ordinary photos.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
 
+from dnoc_tf.common.scorer import Scorer
 from dnoc_tf.formats.detections import Detections, Source
 from dnoc_tf.text import backgrounds, names, nouns, word_lists
 from dnoc_tf.vision.recognisers import regions
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views, unit
-from dnoc_tf.vision.recognisers.regions import WINDOWS, Regions, best
+from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, Views, unit
+from dnoc_tf.vision.recognisers.regions import HALVES, WINDOWS, Regions, best
 
 Vectors = Callable[[Sequence[str]], np.ndarray]
 LOWEST = -20.0
@@ -25,6 +26,9 @@ _DETECTED_LOOKS, _GIVEN_LOOKS, _WINDOW_LOOKS = 3, 8, 2
 """How many parts of a photo are cut out and encoded, at most. Each costs as much as the photo."""
 _WORTH_A_LOOK, _SAME_LOOK = 0.3, 0.5
 """The detector's least score for that, and the IoU above which two boxes share one look."""
+UNUSUAL_SCORER = "photo of another thing"
+_SURELY_UNUSUAL, _WORTH_A_GUESS = 0.85, 0.2
+"""Where a photo is this likely of none of the detector's classes, a noun needs only this score."""
 
 
 def prompts(things: Sequence[str]) -> list[str]:
@@ -105,7 +109,7 @@ class BuiltInNouns(_Names):
     """Names the one thing that a photo is of, if that is none of the detector's classes.
 
     Most photos hold a dozen of these nouns, so it takes no closer look. Its first view has the noun
-    that fits best. A second has the broader noun, which is said if only that one is likely.
+    that fits best. A second has the broader noun, which is said if it is twice as likely.
     """
 
     source, scorer = Source.BUILT_IN, "built-in noun"
@@ -138,8 +142,13 @@ class BuiltInNouns(_Names):
         }
         return Views(things, boxes, vectors, signals)
 
+    def threshold(self, views: Views, scorers: Mapping[str, Scorer]) -> tf.Tensor:
+        """The detector's label for such a photo is mostly wrong, so a guess does better."""
+        is_unusual = scorers[UNUSUAL_SCORER](views.signals)[0] > _SURELY_UNUSUAL
+        return tf.where(is_unusual, _WORTH_A_GUESS, LIKELY)
+
     def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
-        return super().named(views, scores)[:1]
+        return super().named(views, tf.where(scores > LIKELY * best(scores), scores, 0.0))[:1]
 
 
 class ListedNames(_Names):
@@ -170,7 +179,10 @@ class ListedNames(_Names):
         self.name_vectors = unit(self._vectors - tf.reduce_mean(self._nouns - bare, 0))
 
     def closer_looks(self, photo: Regions, found: Detections) -> tf.Tensor:
-        """The boxes that most look like a listed thing, and the best windows of a few names."""
+        """The boxes and windows that most look like a listed thing, and one half of the photo.
+
+        That is the half with least of the photo's main thing, which would hide a second one.
+        """
         promise = tf.reduce_max(self.leads(found.encoder_keys), 1)
         worth = (found.scores >= _WORTH_A_LOOK) | photo.given
         worth &= ~is_person(found.labels) & (found.sources != Source.EXAMPLES)
@@ -179,10 +191,13 @@ class ListedNames(_Names):
         chosen = tf.image.non_max_suppression(found.boxes, ranks, count, _SAME_LOOK)
 
         leads = self.leads(photo.windows)
-        gains = tf.reduce_max(leads, 0) - tf.nn.relu(self.leads(photo.feature[None])[0])
+        in_photo = self.leads(photo.feature[None])[0]
+        gains = tf.reduce_max(leads, 0) - tf.nn.relu(in_photo)
         gains, things = tf.math.top_k(gains, min(_WINDOW_LOOKS, len(self.labels)))
         windows = tf.gather(WINDOWS, tf.gather(tf.argmax(leads, 0), things)[gains > 0])
-        return tf.concat([tf.gather(found.boxes, chosen), windows], 0)
+        half = tf.gather(HALVES, [tf.argmin(leads[-len(HALVES) :, tf.argmax(in_photo)])])
+        may_hide = (tf.reduce_max(in_photo) > 0) & (len(self.labels) > 1)
+        return tf.concat([tf.gather(found.boxes, chosen), windows, half[may_hide[None]]], 0)
 
     def views(self, photo: Regions, found: Detections) -> Views:
         looks = self.closer_looks(photo, found)

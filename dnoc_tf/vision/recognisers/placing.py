@@ -9,10 +9,9 @@ from dnoc_tf.common.scorer import Signals
 from dnoc_tf.formats.detections import Detections, Source
 from dnoc_tf.vision.recognisers import regions
 from dnoc_tf.vision.recognisers.names import LOWEST, is_person
-from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views
+from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, Views
 from dnoc_tf.vision.recognisers.regions import best
 
-LIKELY = 0.5
 SAME_PLACE = 0.6
 """Two boxes that overlap by more hold one thing."""
 

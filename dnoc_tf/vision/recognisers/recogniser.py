@@ -1,15 +1,17 @@
 """What a recogniser must provide."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.common.scorer import Signals
+from dnoc_tf.common.scorer import Scorer, Signals
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.vision.recognisers.regions import Regions
+
+LIKELY = 0.5
 
 
 def unit(vectors: np.ndarray) -> tf.Tensor:
@@ -67,6 +69,10 @@ class Recogniser(abc.ABC):
     @abc.abstractmethod
     def leads(self, vectors: tf.Tensor) -> tf.Tensor:
         """[V, N]: how much more like each thing the vectors [V, F] are than like usual things."""
+
+    def threshold(self, views: Views, scorers: Mapping[str, Scorer]) -> tf.Tensor | float:
+        """The score above which a view is likely enough to be named."""
+        return LIKELY
 
     def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
         """The places of the views to name. Their `scores`, [V], are 0 unless likely enough."""

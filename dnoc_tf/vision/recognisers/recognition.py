@@ -10,8 +10,8 @@ from dnoc_tf.vision.recognisers import regions
 from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.recognisers.common_nouns import CommonNouns
 from dnoc_tf.vision.recognisers.names import LOWEST, Vectors, is_person, prompts, rivals_of
-from dnoc_tf.vision.recognisers.placing import LIKELY, SAME_PLACE, Named, box_signals, keys, placed
-from dnoc_tf.vision.recognisers.recogniser import Recogniser, unit
+from dnoc_tf.vision.recognisers.placing import SAME_PLACE, Named, box_signals, keys, placed
+from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, unit
 from dnoc_tf.vision.recognisers.regions import Regions, best
 from dnoc_tf.vision.scene import Scene
 from dnoc_tf.vision.vision import VisionGraphs
@@ -82,7 +82,8 @@ class Recognition:
     def _named(self, recogniser: Recogniser, photo: Regions, found: Detections) -> Named:
         views = recogniser.views(photo, found)
         scores = self._scorers[recogniser.scorer](views.signals)
-        scores = tf.where(scores > max(LIKELY, self._min_score), scores, 0.0)
+        least = tf.maximum(recogniser.threshold(views, self._scorers), self._min_score)
+        scores = tf.where(scores > least, scores, 0.0)
         places = recogniser.named(views, scores)
         views = views.take(places)
         holds = self._scorers[recogniser.box_scorer](box_signals(recogniser, views, found))

@@ -12,8 +12,8 @@ from dnoc_tf.vision.vision import VisionGraphs
 
 _SIDE = 0.44
 _CORNERS = itertools.product(np.linspace(0, 1 - _SIDE, 6), repeat=2)
-_HALVES = (0, 0, 0.5, 1), (0.5, 0, 1, 1), (0, 0, 1, 0.5), (0, 0.5, 1, 1)
-WINDOWS = np.array([*((x, y, x + _SIDE, y + _SIDE) for x, y in _CORNERS), *_HALVES], np.float32)
+HALVES = np.array([(0, 0, 0.5, 1), (0.5, 0, 1, 1), (0, 0, 1, 0.5), (0, 0.5, 1, 1)], np.float32)
+WINDOWS = np.array([*((x, y, x + _SIDE, y + _SIDE) for x, y in _CORNERS), *HALVES], np.float32)
 """Where else than in the detector's boxes a thing is looked for."""
 _PANORAMA, _MOST_TILES = 2.5, 12
 """A photo this many times as long as it is wide is also read in square tiles."""
