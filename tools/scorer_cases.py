@@ -148,7 +148,8 @@ class Cases:
                 if left.get(found.label) and 0.15 < area < 0.6:
                     left[found.label] -= 1
                     case, examples = self._scene(sample), []
-                    around = composites.cut_out(case.image, np.add(found.box, _AROUND).clip(0, 1))
+                    wider = np.add(found.box, _AROUND).clip(0, 1).tolist()
+                    around = composites.cut_out(case.image, wider)
                     for size in draws.choice([(0.35, 0.5), (0.5, 0.7), (0.85, 0.95), (0.95,)]):
                         again = composites.seen_again(around, draws)
                         scene = composites.cut_out(self._background(draws).image, _FLOOR)

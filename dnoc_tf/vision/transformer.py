@@ -52,7 +52,8 @@ def _variable(value: np.ndarray) -> tf.Variable:
     if not is_ready:
         source, value = value, _aligned(value.shape, dtype)
         _copy(source, value)
-    tensor = tf.experimental.dlpack.from_dlpack(value.view(bits).__dlpack__())
+    raw: np.ndarray = value.view(bits)
+    tensor = tf.experimental.dlpack.from_dlpack(raw.__dlpack__())
     return tf.Variable(tf.bitcast(tensor, dtype), trainable=False)
 
 

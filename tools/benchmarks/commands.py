@@ -61,7 +61,7 @@ def _peak_megabytes(command: Sequence[str]) -> float:
 
 def _write_resized(photos: Iterable[str], folder: str) -> None:
     """Gives each photo a size that no other has."""
-    sizes = list(itertools.product(_SIDES, repeat=2))
+    sizes = list(itertools.product(_SIDES, _SIDES))
     random.Random(0).shuffle(sizes)
     for number, (photo, size) in enumerate(zip(photos, sizes, strict=False)):
         Image.fromarray(read_photo(photo)).resize(size).save(f"{folder}/{number:05d}.jpg")
