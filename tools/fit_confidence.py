@@ -8,6 +8,7 @@ To label new captions, see tools/fluent_table.py, with --only=tuning, and tools/
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 from absl import flags
 from fitting import BUNDLED, fitted
@@ -22,6 +23,8 @@ from dnoc_tf.serving.requests import MIN_SCORE, Settings
 _DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the sets.", required=True)
 _LABELS = flags.DEFINE_string("labels", None, "The reader's table.", required=True)
 _AT_ONCE = 8
+_DOUBTS = "words", "detector's mentions", "surest thing left unsaid"
+"""More of these signals must lower the confidence, and more of the others must raise it."""
 
 
 def _rows(preset: str, photos: list[str]) -> list[dict[str, float]]:
@@ -45,6 +48,15 @@ def _rows(preset: str, photos: list[str]) -> list[dict[str, float]]:
     ]
 
 
+def _sensible(preset: str, rows: list[dict[str, float]]) -> dict[str, Any]:
+    """So few rows can give a weak signal the wrong sign. It is then left out."""
+    scorer = fitted(preset, rows)
+    weights = zip(scorer["signals"], scorer["layers"][0][0], strict=True)
+    if wrong := {name for name, (weight,) in weights if (weight > 0) == (name in _DOUBTS)}:
+        return _sensible(preset, [{k: v for k, v in r.items() if k not in wrong} for r in rows])
+    return scorer
+
+
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     runtime.import_tensorflow()
@@ -52,7 +64,7 @@ def main(arguments: list[str]) -> None:
 
     photos = list(truth_of(_DATA_DIR.value, "tuning"))
     scorers = {
-        ExportInfo.read(folder).recipe: fitted(preset, _rows(preset, photos))
+        ExportInfo.read(folder).recipe: _sensible(preset, _rows(preset, photos))
         for preset, folder in presets.PRESETS.items()
     }
     files.write_json(os.path.join(BUNDLED, confidence.FILE), scorers)
