@@ -82,8 +82,7 @@ class Recognition:
     def _named(self, recogniser: Recogniser, photo: Regions, found: Detections) -> Named:
         views = recogniser.views(photo, found)
         scores = self._scorers[recogniser.scorer](views.signals)
-        least = tf.maximum(recogniser.threshold(views, self._scorers), self._min_score)
-        scores = tf.where(scores > least, scores, 0.0)
+        scores = tf.where(scores > max(recogniser.threshold, self._min_score), scores, 0.0)
         places = recogniser.named(views, scores)
         views = views.take(places)
         holds = self._scorers[recogniser.box_scorer](box_signals(recogniser, views, found))

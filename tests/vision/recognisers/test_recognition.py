@@ -30,7 +30,6 @@ NAME = scorer(-12, {"over settings": 1, "over classes": 1})
 BOX = scorer(-12, {"inside the view": 10, "under the view": 1, "detector's score": 5})
 SCORERS = {
     "built-in noun": scorer(-32, {"over settings": 1, "over classes": 1, "share": 25}),
-    "photo of another thing": scorer(-9, {"share": 0}),
     "listed name": NAME,
     "whole example": scorer(-13, {"similarity": 1}),
     "box of a name": BOX,
