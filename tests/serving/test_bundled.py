@@ -141,7 +141,7 @@ def test_it_names_the_zebra_in_a_real_photo(shared, downloads):
     first = next(
         entry["image_id"] for entry in content["annotations"] if is_zebra(entry["caption"])
     )
-    result = dnoc("caption", shared / f"coco-mini/images/{first:012d}.jpg")
+    result = dnoc("caption", "--model=small", shared / f"coco-mini/images/{first:012d}.jpg")
     assert is_zebra(result.out.split("\t")[1])
 
 
