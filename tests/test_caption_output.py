@@ -79,7 +79,8 @@ def test_any_file_name_stays_text_in_a_csv_and_on_its_own_line(tmp_path):
         header == ["file_name", "caption", "objects", "confidence", "warnings"]
         and captions[0][0].isupper()
     )
-    assert rows == [[name, captions[0], "circle", ""] for name in ("'=1+1.jpg", *names[1:])]
+    assert 0 < float(sure := rows[0][3]) < 1
+    assert rows == [[name, captions[0], "circle", sure, ""] for name in ("'=1+1.jpg", *names[1:])]
     again = dnoc("caption", *flags, "--output=r.CSV", cwd=tmp_path)
     assert again.err == "Captioned 0 and kept 3 of 3 image(s).\n"
     assert "does not end in" in dnoc("caption", *flags, "--output=r.xlsx", cwd=tmp_path).err

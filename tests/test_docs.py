@@ -16,7 +16,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_has_its_file_and_heading(page):
-    for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):
+    for link in re.findall(r"\]\((?!http)([^)=]+)\)", page.read_text()):
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists() and (not anchor or anchor in anchors(target)), link

@@ -92,6 +92,7 @@ class Rows:
             for name in said
         ]
         self._add(self._built_in.scorer, case, views.signals, truth)
+        self._add(names.UNUSUAL_SCORER, case, views.take([0]).signals, not case.captions)
         if case.captions:
             same = found.labels[:, None] == tf.constant(
                 [t.names[0] for t in case.things], tf.string

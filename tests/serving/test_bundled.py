@@ -12,7 +12,7 @@ from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, HeldOut
 from dnoc_tf.evaluation.faults import grammar_faults
 from dnoc_tf.formats.coco_classes import COCO_CLASSES
 from dnoc_tf.serving import presets
-from dnoc_tf.text import nouns, word_lists
+from dnoc_tf.text import nouns
 from dnoc_tf.training.warm_start import WarmStart
 from tests.commands import ROOT, dnoc, refusal
 
@@ -60,13 +60,13 @@ def test_a_faint_object_is_named_only_when_required(captioner):
 
 
 def test_only_listed_leaves_out_all_things_but_the_callers():
-    found = [Detection("tennis racket", WHOLE)]
-    assert word_lists.PEOPLE & set(Captioner("small").caption(detections=found).text.split())
+    found = [Detection("fork", WHOLE)]
+    assert "plate" in Captioner("small").caption(detections=found).text
     listed = Captioner("small", only_listed=True)
     words = set(listed.caption(detections=found).template.split())
     assert "<PL>" in words and words - {"<PL>"} <= nouns.setting_words()
     with_person = listed.caption(detections=[*found, Detection("person", LEFT)])
-    assert {mention.label for mention in with_person.mentions} == {"tennis racket", "person"}
+    assert {mention.label for mention in with_person.mentions} == {"fork", "person"}
     assert "needs a list" in refusal("caption", "--only_listed", ROOT / "docs/showcase.jpg")
 
 

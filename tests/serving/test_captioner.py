@@ -88,11 +88,12 @@ def test_an_option_of_the_wrong_type_is_named(options):
         Captioner(**options)
 
 
-def test_a_photo_without_detections_is_described_and_has_no_mentions(captioner, demo):
+def test_a_photo_that_the_caller_found_empty_gains_no_object(captioner, demo):
     photos = [demo / f"scenes/val/0-0000{number}.png" for number in (1, 2, 3)]
     own, bare = captioner.caption_batch(photos), captioner.caption_batch(photos, [[]] * 3)
-    assert [c.text for c in bare] == [c.text for c in own] and len(set(own)) > 1
     assert all(c.mentions for c in own) and not any(c.mentions for c in bare)
+    assert not {m.text for c in own for m in c.mentions} & {w for c in bare for w in c.text.split()}
+    assert all(c.text and "only the setting" in c.warnings[0] for c in bare)
 
 
 def test_a_placeholder_that_the_papers_recipe_leaves_is_explained(dnoc_export):

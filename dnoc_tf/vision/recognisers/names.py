@@ -5,11 +5,12 @@ own. So a name's logit is measured against what it reaches on ordinary photos.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
 
+from dnoc_tf.common.scorer import Scorer
 from dnoc_tf.formats.detections import Detections, Source
 from dnoc_tf.text import backgrounds, names, nouns, word_lists
 from dnoc_tf.vision.recognisers import regions
@@ -25,6 +26,9 @@ _DETECTED_LOOKS, _GIVEN_LOOKS, _WINDOW_LOOKS = 3, 8, 2
 """How many parts of a photo are cut out and encoded, at most. Each costs as much as the photo."""
 _WORTH_A_LOOK, _SAME_LOOK = 0.3, 0.5
 """The detector's least score for that, and the IoU above which two boxes share one look."""
+UNUSUAL_SCORER = "photo of another thing"
+_SURELY_UNUSUAL, _WORTH_A_GUESS = 0.85, 0.2
+"""Where a photo is this likely of none of the detector's classes, a noun needs only this score."""
 
 
 def prompts(things: Sequence[str]) -> list[str]:
@@ -109,7 +113,6 @@ class BuiltInNouns(_Names):
     """
 
     source, scorer = Source.BUILT_IN, "built-in noun"
-    threshold = 0.3  # Without a noun, the photo keeps the detector's label, which is mostly wrong.
 
     def __init__(self, vectors: Vectors, classes: Sequence[str], calibration: Calibration) -> None:
         rivals = rivals_of(classes)
@@ -138,6 +141,11 @@ class BuiltInNouns(_Names):
             "broader": tf.cast(things != narrow, tf.float32),
         }
         return Views(things, boxes, vectors, signals)
+
+    def threshold(self, views: Views, scorers: Mapping[str, Scorer]) -> tf.Tensor:
+        """The detector's label for such a photo is mostly wrong, so a guess does better."""
+        is_unusual = scorers[UNUSUAL_SCORER](views.signals)[0] > _SURELY_UNUSUAL
+        return tf.where(is_unusual, _WORTH_A_GUESS, LIKELY)
 
     def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
         return super().named(views, tf.where(scores > LIKELY * best(scores), scores, 0.0))[:1]

@@ -14,6 +14,8 @@ from dnoc_tf.vision.recognisers.regions import best
 
 SAME_PLACE = 0.6
 """Two boxes that overlap by more hold one thing."""
+_SURE_BOX = 0.8
+"""The detector's least score for a box that makes a thing several."""
 
 
 class Named(NamedTuple):
@@ -22,11 +24,13 @@ class Named(NamedTuple):
     Attributes:
       scores: [T], the probability that each thing is there.
       holds: [T, D], the probability that a detection's box is that of the thing.
+      refuted: [D], the boxes that had a view of their own, which was not named.
     """
 
     views: Views
     scores: tf.Tensor
     holds: tf.Tensor
+    refuted: tf.Tensor
 
 
 def among(labels: tf.Tensor, wanted: Sequence[str]) -> tf.Tensor:
@@ -74,7 +78,7 @@ def placed(
       given: Whether the detections are the caller's, each of which is a thing of its own.
       required: Labels, in lower case, whose last detection no thing may take away.
     """
-    (views, scores, holds), count = named, tf.size(found.scores)
+    (views, scores, holds, refuted), count = named, tf.size(found.scores)
     labels, earlier = (
         tf.gather(recogniser.labels, views.things),
         among(found.sources, Source.RECOGNISED),
@@ -98,10 +102,12 @@ def placed(
         0,
     )
     things = tf.gather(tf.pad(views.things, [[0, 1]]), owners)
-    is_view = tf.range(tf.size(ranks)) >= count
     same_thing, nested = things[:, None] == things, regions.inside(boxes, boxes)
     nested = regions.iou(boxes, boxes) if given else tf.maximum(nested, tf.transpose(nested))
-    once = is_view[:, None] | is_view | recogniser.particular
+    # A false number is worse than a singular, so only sure boxes with one label are counted.
+    sure = ((found.scores > _SURE_BOX) & ~refuted) | given
+    twins = sure[:, None] & sure & ((found.labels[:, None] == found.labels) | given)
+    once = ~tf.pad(twins, [[0, tf.size(scores)]] * 2) | recogniser.particular
     overlaps = tf.where(same_thing, tf.where(once, 1.0, nested), regions.iou(boxes, boxes))
     chosen = tf.image.non_max_suppression_overlaps(overlaps, ranks, tf.size(ranks), SAME_PLACE, 0.0)
 

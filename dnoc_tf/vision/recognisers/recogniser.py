@@ -1,13 +1,13 @@
 """What a recogniser must provide."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.common.scorer import Signals
+from dnoc_tf.common.scorer import Scorer, Signals
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.vision.recognisers.regions import Regions
 
@@ -46,7 +46,6 @@ class Recogniser(abc.ABC):
     Attributes:
       source: What `Mention.source` says of its findings.
       scorer: The name of the scorer for the signals of its `views`.
-      threshold: The score above which a view is named.
       box_scorer: The name of the one that tells which of the detector's boxes hold a thing.
       particular: Whether each of its things exists once, and may be a person.
       name_vectors: [N, F], the text vector of each of its names, if it has them.
@@ -55,7 +54,6 @@ class Recogniser(abc.ABC):
 
     source: str
     scorer: str
-    threshold: float = LIKELY
     box_scorer: str = "box of a name"
     particular: bool = False
     name_vectors: tf.Tensor | None = None
@@ -71,6 +69,10 @@ class Recogniser(abc.ABC):
     @abc.abstractmethod
     def leads(self, vectors: tf.Tensor) -> tf.Tensor:
         """[V, N]: how much more like each thing the vectors [V, F] are than like usual things."""
+
+    def threshold(self, views: Views, scorers: Mapping[str, Scorer]) -> tf.Tensor | float:
+        """The score above which a view is likely enough to be named."""
+        return LIKELY
 
     def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
         """The places of the views to name. Their `scores`, [V], are 0 unless likely enough."""

@@ -17,6 +17,8 @@ from dnoc_tf.vision.scene import Scene
 from dnoc_tf.vision.vision import VisionGraphs
 
 DETECTION_SCORER = "detector's label"
+_OWN_VIEW = 0.99
+"""The IoU of a box and the view that was cut out for it."""
 _CONTRADICTED = 0.7
 """A label is dropped anywhere if its chance is this far under the detector's own score."""
 
@@ -82,11 +84,13 @@ class Recognition:
     def _named(self, recogniser: Recogniser, photo: Regions, found: Detections) -> Named:
         views = recogniser.views(photo, found)
         scores = self._scorers[recogniser.scorer](views.signals)
-        scores = tf.where(scores > max(recogniser.threshold, self._min_score), scores, 0.0)
+        least = tf.maximum(recogniser.threshold(views, self._scorers), self._min_score)
+        scores = tf.where(scores > least, scores, 0.0)
         places = recogniser.named(views, scores)
-        views = views.take(places)
+        is_own = regions.iou(found.boxes, views.boxes) > _OWN_VIEW
+        views, refuted = views.take(places), tf.reduce_any(is_own & (scores == 0), 1)
         holds = self._scorers[recogniser.box_scorer](box_signals(recogniser, views, found))
-        return Named(views, tf.gather(scores, places), holds)
+        return Named(views, tf.gather(scores, places), holds, refuted)
 
     def label_signals(self, photo: Regions, found: Detections) -> Signals:
         """What tells whether each of the detector's labels is right."""

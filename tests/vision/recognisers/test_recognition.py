@@ -30,6 +30,7 @@ NAME = scorer(-12, {"over settings": 1, "over classes": 1})
 BOX = scorer(-12, {"inside the view": 10, "under the view": 1, "detector's score": 5})
 SCORERS = {
     "built-in noun": scorer(-32, {"over settings": 1, "over classes": 1, "share": 25}),
+    "photo of another thing": scorer(-9, {"share": 0}),
     "listed name": NAME,
     "whole example": scorer(-13, {"similarity": 1}),
     "box of a name": BOX,
@@ -162,6 +163,13 @@ def test_a_photo_that_the_caller_found_empty_gains_nothing():
 def test_animals_stay_counted():
     found = recognise([built_in()], [("tiger", BIG)], [("zebra", LEFT), ("zebra", RIGHT)])
     assert found == [("tiger", LEFT, "built-in"), ("tiger", RIGHT, "built-in")]
+
+
+@pytest.mark.parametrize("other, score", [("bed", 1.0), ("zebra", 0.7)])
+def test_boxes_that_are_unlike_or_unsure_do_not_make_a_thing_several(other, score):
+    detected = [("zebra", LEFT), (other, RIGHT)]
+    ((label, box, _),) = recognise([built_in()], [("tiger", BIG)], detected, score=score)
+    assert label == "tiger" and box in (LEFT, RIGHT)
 
 
 @pytest.mark.parametrize("recogniser", [built_in, lambda: listed("tiger", "quokka")])
