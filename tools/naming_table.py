@@ -15,6 +15,7 @@ from dnoc_tf.common.errors import DnocError
 _DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the sets.", required=True)
 _MODEL = flags.DEFINE_string("model", "open", "A preset or an export.")
 _ONLY = flags.DEFINE_list("only", None, "Which rows to measure, if not all.")
+_COCO_PHOTOS = flags.DEFINE_integer("coco_photos", None, "Shortens the row `coco` to so many.", 4)
 _JSON = flags.DEFINE_string("json", None, "Writes the figures, and every caption.")
 
 
@@ -24,7 +25,7 @@ def main(arguments: list[str]) -> None:
     runtime.import_tensorflow()
     from naming_trials import Trials
 
-    trials, figures = Trials(_DATA_DIR.value, _MODEL.value), {}
+    trials, figures = Trials(_DATA_DIR.value, _MODEL.value, _COCO_PHOTOS.value), {}
     if unknown := set(_ONLY.value or ()) - set(trials.ROWS):
         raise DnocError(f"--only has {unknown.pop()}. It takes any of {','.join(trials.ROWS)}.")
     print("| Data | Measure | All | First half | Second half |\n|---|---|---|---|---|")

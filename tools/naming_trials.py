@@ -75,9 +75,9 @@ class Trials:
         "subject_pairs",
     )
 
-    def __init__(self, folder: str, model: str) -> None:
+    def __init__(self, folder: str, model: str, coco_photos: int | None = None) -> None:
         self._path = functools.partial(os.path.join, folder)
-        self._model = model
+        self._model, self._coco_photos = model, coco_photos
         self.captions: dict[str, list[str]] = {}
 
     def _caption(
@@ -155,6 +155,7 @@ class Trials:
 
     def coco(self) -> Rows:
         samples = coco.read_captions(self._path("coco-mini/captions_val.json"))
+        samples = samples[: self._coco_photos]
         photos = [self._path("coco-mini/images", sample.file_name) for sample in samples]
         references, scores = [sample.captions for sample in samples], []
         without = Captioner(self._model, objects="coco")
