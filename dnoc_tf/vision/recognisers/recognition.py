@@ -11,7 +11,7 @@ from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.recognisers.common_nouns import CommonNouns
 from dnoc_tf.vision.recognisers.names import LOWEST, Vectors, is_person, prompts, rivals_of
 from dnoc_tf.vision.recognisers.placing import SAME_PLACE, Named, box_signals, keys, placed
-from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, unit
+from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, Views, unit
 from dnoc_tf.vision.recognisers.regions import Regions, best
 from dnoc_tf.vision.scene import Scene
 from dnoc_tf.vision.vision import VisionGraphs
@@ -21,6 +21,23 @@ _OWN_VIEW = 0.99
 """The IoU of a box and the view that was cut out for it."""
 _CONTRADICTED = 0.7
 """A label is dropped anywhere if its chance is this far under the detector's own score."""
+
+
+def _may_hold(
+    recogniser: Recogniser, views: Views, places: tf.Tensor, is_own: tf.Tensor
+) -> tf.Tensor:
+    """[T, D], false where a box has a view of its own, and that does not show a named view's thing.
+
+    A box's pooled vector carries some of the whole photo, so a table can pass for what is on it.
+
+    Args:
+      places: [T], which of the V views are named.
+      is_own: [D, V], whether a view was cut out for a box.
+    """
+    itself = places[:, None] == tf.range(tf.size(views.things, places.dtype))
+    leads = tf.gather(recogniser.leads(views.vectors), tf.gather(views.things, places), axis=1)
+    shows = itself | ((tf.transpose(leads) > 0) & ~tf.reduce_any(itself, 0))
+    return tf.reduce_any(shows[:, None] & is_own, 2) | ~tf.reduce_any(is_own, 1)
 
 
 class Recognition:
@@ -88,9 +105,11 @@ class Recognition:
         scores = tf.where(scores > least, scores, 0.0)
         places = recogniser.named(views, scores)
         is_own = regions.iou(found.boxes, views.boxes) > _OWN_VIEW
-        views, refuted = views.take(places), tf.reduce_any(is_own & (scores == 0), 1)
-        holds = self._scorers[recogniser.box_scorer](box_signals(recogniser, views, found))
-        return Named(views, tf.gather(scores, places), holds, refuted)
+        named, refuted = views.take(places), tf.reduce_any(is_own & (scores == 0), 1)
+        holds = self._scorers[recogniser.box_scorer](box_signals(recogniser, named, found))
+        if not photo.given:
+            holds = tf.where(_may_hold(recogniser, views, places, is_own), holds, 0.0)
+        return Named(named, tf.gather(scores, places), holds, refuted)
 
     def label_signals(self, photo: Regions, found: Detections) -> Signals:
         """What tells whether each of the detector's labels is right."""

@@ -130,6 +130,13 @@ def test_a_box_is_taken_only_if_it_likely_holds_the_thing(score, box):
     assert found == [("piano", box, "built-in")]
 
 
+def test_a_box_that_lacks_the_thing_when_cut_out_is_not_taken(monkeypatch):
+    monkeypatch.setitem(SCORERS, "box of a name", scorer(-1, {"detector's score": 5}))
+    painted = [("piano", (0, 0, 1, 0.5)), ("dog", CORNER)]
+    found = recognise([listed("piano")], painted, [("dog", CORNER)])
+    assert [box == CORNER for label, box, _ in found if label == "piano"] == [False]
+
+
 def test_the_broader_noun_is_said_where_the_narrow_one_is_a_guess():
     assert recognise([built_in()], [("macaw", BIG)], [])[0][0] == "macaw"
     both = [("parrot", WHOLE_PHOTO), ("macaw", (0, 0, 0.51, 1))]
