@@ -8,8 +8,10 @@ FOLDER is DreamBooth's data set (Ruiz et al. 2023, CC BY 4.0), with a subfolder 
 
 import io
 import os
+import tempfile
 
 from absl import flags
+from matplotlib.figure import Figure
 
 from dnoc_tf import Captioner
 from dnoc_tf.common import cli, files
@@ -21,6 +23,15 @@ _SUBJECTS = flags.DEFINE_string("subjects", None, "DreamBooth's folder.", requir
 _OUTPUT = flags.DEFINE_string("output", None, "The JPEG to write.", required=True)
 
 
+def _draw_chart(path: str) -> str:
+    axes = (figure := Figure((4, 4), layout="tight")).subplots()
+    axes.bar(["SigLIP", "SmolVLM", "DETR", "DINOv2"], [813, 513, 167, 88])
+    axes.set_title("Download size", fontsize=20)
+    axes.set_ylabel("MB")
+    figure.savefig(path)
+    return path
+
+
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     cli.check_outputs([_OUTPUT.value], [])
@@ -28,10 +39,11 @@ def main(arguments: list[str]) -> None:
     def photos(subject: str) -> list[str]:
         return list(find_photos(os.path.join(_SUBJECTS.value, subject)))
 
+    scratch = tempfile.TemporaryDirectory()
     shown = [
         ("--examples", Captioner(examples={"Rex": photos("dog6")[:2]}), photos("dog6")[2]),
-        ("--objects", Captioner(objects=["beer can", "goblet", "teapot"]), photos("can")[5]),
-        ("no option", Captioner(), os.path.join(os.path.dirname(__file__), "../docs/figure5.png")),
+        ("--objects", Captioner(objects=["beer can", "beer glass"]), photos("can")[5]),
+        ("no option", Captioner(), _draw_chart(f"{scratch.name}/chart.png")),
     ]
     panels = []
     for how, captioner, path in shown:

@@ -23,8 +23,6 @@ _INSTANCES = flags.DEFINE_string("instances", None, "The images' boxes.", requir
 def _kind(words: list[str], span: Span) -> str:
     if any(exact_placeholders(words[span.start : span.end], [span.label]).labels):
         return "becomes <PL>"
-    if span.label == "person":
-        return "another word for a person"
     if " " in span.label:
         return "a class of two words"
     return "a plural" if span.plural else "a synonym"
