@@ -27,7 +27,7 @@ _DETECTED_LOOKS, _GIVEN_LOOKS, _WINDOW_LOOKS = 3, 8, 2
 _WORTH_A_LOOK, _SAME_LOOK = 0.3, 0.5
 """The detector's least score for that, and the IoU above which two boxes share one look."""
 UNUSUAL_SCORER = "photo of another thing"
-_SURELY_UNUSUAL, _WORTH_A_GUESS = 0.85, 0.2
+_SURELY_UNUSUAL, _WORTH_A_GUESS = 0.9, 0.2
 """Where a photo is this likely of none of the detector's classes, a noun needs only this score."""
 
 
@@ -143,9 +143,12 @@ class BuiltInNouns(_Names):
         return Views(things, boxes, vectors, signals)
 
     def threshold(self, views: Views, scorers: Mapping[str, Scorer]) -> tf.Tensor:
-        """The detector's label for such a photo is mostly wrong, so a guess does better."""
-        is_unusual = scorers[UNUSUAL_SCORER](views.signals)[0] > _SURELY_UNUSUAL
-        return tf.where(is_unusual, _WORTH_A_GUESS, LIKELY)
+        """It must be likely both that the noun is right, and that no class is the photo's subject.
+
+        Where the second is sure, the detector's label is mostly wrong, so a guess does better.
+        """
+        unusual = scorers[UNUSUAL_SCORER](views.signals)[0]
+        return tf.where(unusual > _SURELY_UNUSUAL, _WORTH_A_GUESS, LIKELY / unusual)
 
     def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
         return super().named(views, tf.where(scores > LIKELY * best(scores), scores, 0.0))[:1]

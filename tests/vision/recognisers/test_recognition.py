@@ -30,7 +30,7 @@ NAME = scorer(-12, {"over settings": 1, "over classes": 1})
 BOX = scorer(-12, {"inside the view": 10, "under the view": 1, "detector's score": 5})
 SCORERS = {
     "built-in noun": scorer(-32, {"over settings": 1, "over classes": 1, "share": 25}),
-    "photo of another thing": scorer(-9, {"share": 0}),
+    "photo of another thing": scorer(2, {"share": 0}),
     "listed name": NAME,
     "whole example": scorer(-13, {"similarity": 1}),
     "box of a name": BOX,
@@ -135,6 +135,18 @@ def test_a_box_that_lacks_the_thing_when_cut_out_is_not_taken(monkeypatch):
     painted = [("piano", (0, 0, 1, 0.5)), ("dog", CORNER)]
     found = recognise([listed("piano")], painted, [("dog", CORNER)])
     assert [box == CORNER for label, box, _ in found if label == "piano"] == [False]
+
+
+@pytest.mark.parametrize(
+    "right, unusual, named",
+    [(0.7, 0.8, True), (0.7, 0.6, False), (0.3, 0.95, True), (0.3, 0.8, False), (0.1, 0.95, False)],
+)
+def test_a_built_in_noun_needs_a_photo_that_is_likely_of_no_class(
+    right, unusual, named, monkeypatch
+):
+    for name, chance in (("built-in noun", right), ("photo of another thing", unusual)):
+        monkeypatch.setitem(SCORERS, name, scorer(np.log(chance / (1 - chance)), {"share": 0}))
+    assert bool(recognise([built_in()], [("piano", BIG)], [])) == named
 
 
 def test_the_broader_noun_is_said_where_the_narrow_one_is_a_guess():
