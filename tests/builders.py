@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
-from dnoc_tf.modeling.caption_batches import Batch
+from dnoc_tf.modeling.paper.caption_batches import Batch
 from dnoc_tf.text import tokens
 from dnoc_tf.text.caption import captions_from
 from dnoc_tf.text.vocabulary import build_vocabulary

@@ -122,7 +122,7 @@ def main(arguments: list[str]) -> None:
     import paper_tables as paper
 
     from dnoc_tf.datasets.held_out_coco import is_full_benchmark
-    from dnoc_tf.modeling.dnoc import Dnoc
+    from dnoc_tf.modeling.paper.dnoc import Dnoc
     from dnoc_tf.training import config
     from dnoc_tf.training.experiment import NDetSweep, Training
 

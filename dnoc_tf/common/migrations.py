@@ -9,7 +9,7 @@ from typing import Any
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 
-VERSIONS = {"records": 3, "run": 3, "export": 3}
+VERSIONS = {"records": 3, "run": 4, "export": 4}
 
 
 def write(path: str, kind: str, fields: dict[str, Any]) -> None:
@@ -41,6 +41,11 @@ def _vision_config(identity: dict[str, Any]) -> dict[str, Any] | None:
     encoder = {"class": "dnoc_tf.vision.detr.DetrEncoder", "config": size}
     detector = {"class": "dnoc_tf.vision.detr.DetrDetector", "config": {"backbone": encoder}}
     return {**identity, "encoder": encoder, "detector": identity["detector"] and detector}
+
+
+def run_bindings(version: int) -> list[str]:
+    """The settings that a run of `version` has without saying so."""
+    return ["Lstm.shared_state = True"] if version < 4 else []
 
 
 def weight_name(path: str, version: int) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from dnoc_tf.modeling.greedy_search import any_length
+from dnoc_tf.modeling.tensors import any_length
 
 IMPOSSIBLE = -1e9
 

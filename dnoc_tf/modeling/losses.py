@@ -1,8 +1,7 @@
 """The losses of section 3.5.
 
-Each sum is divided by its caption's length and averaged over the global batch, so it depends
-neither on the batch size nor on how many devices share the batch. As in Eq. 13, a read weighs as
-much as a word: a mean over the placeholders alone would let their gradient drown the sentence's.
+Each sum is a mean within its caption and then over the global batch, so it depends neither on the
+batch size nor on how many devices share the batch.
 """
 
 from typing import NamedTuple

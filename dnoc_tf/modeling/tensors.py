@@ -1,6 +1,7 @@
-"""Two operations on padded batches that TensorFlow lacks."""
+"""Operations on padded batches that TensorFlow lacks."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import tensorflow as tf
 
@@ -10,6 +11,13 @@ def fit(x: tf.Tensor, size: int) -> tf.Tensor:
     x = x[:, :size]
     missing = tf.zeros([tf.shape(x)[0], size - tf.shape(x)[1], *x.shape[2:]], x.dtype)
     return tf.ensure_shape(tf.concat([x, missing], 1), [None, size, *x.shape[2:]])
+
+
+def any_length(tensors: Any, axes: int = 1) -> Any:
+    """Shape invariants for a loop in which the first `axes` sizes of `tensors` change."""
+    return tf.nest.map_structure(
+        lambda t: tf.TensorShape([None] * axes + list(t.shape[axes:])), tensors
+    )
 
 
 def index_in(strings: tf.Tensor, known: Sequence[str]) -> tf.Tensor:

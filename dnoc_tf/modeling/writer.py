@@ -82,13 +82,18 @@ class Writer(keras.Model, abc.ABC):
     def training_data(self, records: Records, batch_size: int, seed: int) -> TrainingData: ...
 
     @abc.abstractmethod
-    def replica_losses(self, batch: Any, layout: type[Layout], seed: tf.Tensor) -> Losses:
+    def replica_losses(self, batch: Any, layout: type[Layout], seed: tf.Tensor | None) -> Losses:
         """The losses of one device's rows of a batch.
 
         Args:
           layout: The layout of tokens that suits the device.
-          seed: [2] integers for this step and device, from which all randomness is drawn.
+          seed: [2] integers for this step and device, from which all randomness is drawn. None
+            for validation, which has no dropout.
         """
+
+    def is_decayed(self, path: str) -> bool:
+        """Whether the L2 term falls on the weight with this Keras path."""
+        return path.endswith("kernel")
 
     def own_vocabulary(self, counted: Vocabulary) -> Vocabulary:
         """The vocabulary of a new run, given the one that was counted in its captions."""

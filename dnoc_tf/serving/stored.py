@@ -19,7 +19,7 @@ from dnoc_tf.vision.recognisers.calibration import Calibration
 
 CONFIG, WEIGHTS = os.path.join(EXTRA, "model.json"), "weights.npz"
 CALIBRATION = os.path.join(EXTRA, calibration.FILE)
-_WRITERS = "dnoc", "plus.open_model", "fluent.model"
+_WRITERS = "paper.dnoc", "plus.open_model", "fluent.model"
 """The modules of `dnoc_tf.modeling` that register this package's writers with Keras."""
 
 

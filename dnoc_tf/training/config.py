@@ -16,7 +16,7 @@ from dnoc_tf.formats.text_files import read_text
 from dnoc_tf.vision.vision import Vision
 
 _CONFIGURABLE_FOLDERS = (
-    "datasets vision records modeling modeling.plus modeling.fluent training".split()
+    "datasets vision records modeling.paper modeling.plus modeling.fluent training".split()
 )
 _MAY_CHANGE = ("Machine.", "Mirrored.", "Tpu.", "NDetSweep.", "HeldOutCoco.authors_test")
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))

@@ -1,5 +1,6 @@
 """Validation after each epoch, for Orbit."""
 
+import dataclasses
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ import tensorflow as tf
 from dnoc_tf.common.progress import say, warn
 from dnoc_tf.evaluation import predictions
 from dnoc_tf.evaluation.scores import ONE_IMAGE, Scorer
+from dnoc_tf.modeling.layouts import Packed
 from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.outputs import drawing
 from dnoc_tf.records.manifest import Records
@@ -20,6 +22,8 @@ from dnoc_tf.training.optimizer import Optimizer
 from dnoc_tf.training.run import Run
 
 _SAMPLE_PHOTOS = 8
+_LOSS_BATCHES = 8
+"""The validation loss is the mean over this many batches, which are the same in each epoch."""
 
 
 @gin.configurable
@@ -69,6 +73,14 @@ class Evaluator(orbit.AbstractEvaluator):
         self._optimizer = optimizer
         self._steps_per_epoch = steps_per_epoch
         self._describe = predictions.traced(model)
+        validation = dataclasses.replace(records, splits={"train": records.split("val")})
+        data = model.training_data(validation, settings.batch_size, settings.seed)
+        self._batches = data.epoch(tf.constant(0, tf.int64)).take(_LOSS_BATCHES).cache()
+        self._losses = tf.function(
+            lambda batch: model.replica_losses(batch, Packed, None),
+            [self._batches.element_spec],
+            autograph=False,
+        )
         self._best = run.best()[0].get("score", float("-inf"))
         self._started = time.monotonic() - max((e["seconds"] for e in run.history()), default=0)
 
@@ -98,4 +110,13 @@ class Evaluator(orbit.AbstractEvaluator):
             sample, caption = captioned[place]
             picture = drawing.annotate(sample, caption, 400, [f"SM-P: {caption.template}"])
             tf.summary.image(f"samples/{number}", np.asarray(picture)[None], step)
-        return {"CIDEr": scores["CIDEr"], **{f"F1/{name}": value for name, value in f1.items()}}
+        of_objects = {f"F1/{name}": value for name, value in f1.items()}
+        return {"CIDEr": scores["CIDEr"], **of_objects, **self._mean_losses()}
+
+    def _mean_losses(self) -> dict[str, float]:
+        """Under the trainer's names, so that TensorBoard draws both in one chart."""
+        each = [self._losses(batch) for batch in self._batches]
+        return {
+            f"loss/{name}": float(np.mean([getattr(losses, name) for losses in each]))
+            for name in (("sequence", "memory") if each else ())
+        }

@@ -8,7 +8,7 @@ import gin
 import keras
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.dnoc import Dnoc
+from dnoc_tf.modeling.paper.dnoc import Dnoc
 from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.text.vocabulary import Vocabulary
 from dnoc_tf.training.distribution import Distribution, OneDevice
@@ -27,12 +27,14 @@ class Training:
       recipe: `@Dnoc`, `@Lrcn`, `@DnocPlus`, `@OpenDnocPlus` or `@FluentDnoc`.
       batch_size: Captions in a step, over all devices. For `FluentDnoc`, photos.
       cosine_decay: Whether the learning rate falls to zero along a cosine.
-      weight_decay: The loss gains this times half the squared norm of the kernels.
+      weight_decay: The loss gains this times half the squared norm of the kernels. In DNOC
+        the memory's are left out.
       clip_norm: The limit of the gradients' global norm.
       average_decay: Validation and export use a moving average of the weights with this decay,
         which is at most (1 + n) / (10 + n) at step n. 0 uses the weights themselves.
       select_by: The validation score that chooses the best epoch, one of `SELECTION_METRICS`.
         F1 alone favours early models that repeat placeholders.
+      patience: Stops once this many epochs in a row have not bettered that score.
       validation_images: Validates on only this many images after each epoch.
       warm_start: A run folder, an export or a preset to train on from. Its vocabulary gains the
         new captions' words.
@@ -57,6 +59,7 @@ class Training:
     warm_start: str | None = None
     optimizer: Any = None
     new_encoder: bool = False
+    patience: int | None = None
 
     def __post_init__(self) -> None:
         for name, least in (("epochs", 1), ("batch_size", 1), ("warmup_steps", 0), ("seed", 0)):
@@ -64,6 +67,8 @@ class Training:
                 raise DnocError(
                     f"Training.{name} must be a whole number from {least}, not {value!r}."
                 )
+        if self.patience is not None and not (isinstance(self.patience, int) and self.patience > 0):
+            raise DnocError(f"Training.patience must be None or 1 or more, not {self.patience!r}.")
         for name in ("learning_rate", "weight_decay", "clip_norm", "average_decay"):
             if not isinstance(value := getattr(self, name), int | float) or value < 0:
                 raise DnocError(f"Training.{name} must be a number from 0, not {value!r}.")

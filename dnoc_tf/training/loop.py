@@ -165,8 +165,19 @@ def make_trainer(
     by_path = {weight.path: weight for weight in replicated.trainable_weights}
     named = run.named_weights(replicated) if run else by_path
     kind = KerasOptimizer if settings.optimizer else Optimizer
-    optimizer = kind({name: w.value for name, w in named.items()}, settings, total_steps)
+    decayed = [name for name, weight in named.items() if model.is_decayed(weight.path)]
+    optimizer = kind({name: w.value for name, w in named.items()}, settings, total_steps, decayed)
     return Trainer(replicated, optimizer, machine.distribution.layout(), settings.seed), optimizer
+
+
+def _has_stopped_improving(
+    run: Run, settings: Training, strategy: tf.distribute.Strategy, epochs_done: int
+) -> bool:
+    if settings.patience is None:
+        return False
+    distribution.wait_for_all(strategy)  # Every worker reads the chief's scores.
+    scores = [entry["score"] for entry in run.history() if entry["epoch"] <= epochs_done]
+    return bool(scores) and len(scores) - 1 - int(np.argmax(scores)) >= settings.patience
 
 
 def _fit(
@@ -233,6 +244,9 @@ def _fit(
                 tf.summary.text("config", gin.config.markdown(run.gin_text()), 0)
         validated = {entry["step"] for entry in run.history() if entry["step"] <= start}
         for epoch in range(max(1, math.ceil(start / per_epoch)), settings.epochs + 1):
+            if _has_stopped_improving(run, settings, strategy, epoch - 1):
+                say(f"Stopping: the last {settings.patience} epochs did not improve validation.")
+                break
             controller.train(epoch * per_epoch, checkpoint_at_completion=False)
             if chief and epoch * per_epoch not in validated:
                 controller.evaluate()

@@ -28,10 +28,17 @@ class Optimizer(tf.Module):
     """Updates float32 variables from the gradients of all replicas.
 
     Every replica applies the same summed gradient to its own copy of the variables.
+
+    Args:
+      decayed: The names of the weights that the L2 term falls on.
     """
 
     def __init__(
-        self, weights: Mapping[str, tf.Variable], settings: Training, total_steps: int
+        self,
+        weights: Mapping[str, tf.Variable],
+        settings: Training,
+        total_steps: int,
+        decayed: Sequence[str] = (),
     ) -> None:
         super().__init__()
         self.weights = dict(weights)
@@ -40,6 +47,7 @@ class Optimizer(tf.Module):
         # Gradients in float16 need a scale. It halves at an overflow, whose step is skipped.
         self.scaled = settings.precision == "mixed_float16"
         self.loss_scale = _like(tf.constant(2.0**15 if self.scaled else 1.0))
+        self._decayed = tuple(decayed) if settings.weight_decay else ()
         self._settings = settings
         self._total_steps = total_steps
         self._build_rule()
@@ -50,11 +58,6 @@ class Optimizer(tf.Module):
 
     def steps_done(self) -> int:
         return int(self.step.numpy())
-
-    def _kernels(self) -> list[str]:
-        return [
-            name for name in self.weights if name.endswith("kernel") and self._settings.weight_decay
-        ]
 
     def learning_rate(self) -> tf.Tensor:
         settings, step = self._settings, tf.cast(self.step, tf.float32)
@@ -76,7 +79,7 @@ class Optimizer(tf.Module):
         if self.scaled:
             summed = [gradient / self.loss_scale for gradient in summed]
         named = dict(zip(self.weights, summed, strict=True))
-        for name in self._kernels():  # The gradient of the L2 term, which is added only once.
+        for name in self._decayed:  # The gradient of the L2 term, which is added only once.
             named[name] += self._settings.weight_decay * self.weights[name]
         norm = tf.linalg.global_norm(list(named.values()))
         if not self.scaled:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gin
 import keras
 import numpy as np
 
@@ -175,6 +176,7 @@ class Run:
 
     def new_model(self, settings: Training) -> Writer:
         """An untrained model with this run's vocabulary and constants."""
+        gin.parse_config(migrations.run_bindings(self.version))
         model = settings.recipe(self.vocabulary(), self.widths)
         check_frozen(model, self.frozen)
         if model.non_trainable_weights:

@@ -24,6 +24,8 @@ _WORD_AXES = {"words/embeddings": 0, "output/kernel": 1, "output/bias": 0, "sequ
 _WORD_AXES |= {"meanings/when_true": 0}
 """The weights that have a row for each word, by the end of their paths."""
 _LABELS = "labels/embeddings"
+_FIRST_STATE = re.compile(r"\bimage/(kernel|bias)$")
+"""If this map gave both h and c, each of the two starts as a copy of it."""
 _OF_THE_ENCODER = re.compile(r"\b(photo|looks|photo_in|photo_seen|looks_in|meaning_in|meanings)/")
 _OF_THE_VOCABULARY = re.compile(r"meanings/(table|lengths|usual_photos)$|\bphrasebook/")
 """Constants that each run makes for its own words, and one that is now its `Calibration`'s."""
@@ -96,6 +98,8 @@ class WarmStart:
             if _OF_THE_VOCABULARY.search(name):
                 continue
             grown = self._grown(own[name].path, array, model.vocabulary) if name in own else None
+            if grown is not None and _FIRST_STATE.search(name):
+                grown = np.tile(grown, max(1, own[name].shape[-1] // grown.shape[-1]))
             if grown is None or grown.shape != own[name].shape:
                 raise DnocError(
                     f"The weights of {self.name} do not fit this config's model, at {name}."

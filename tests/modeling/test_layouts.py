@@ -5,8 +5,8 @@ import pytest
 import tensorflow as tf
 from keras.src.backend.tensorflow import rnn
 
-from dnoc_tf.modeling.dnoc import Dnoc
 from dnoc_tf.modeling.layouts import Packed, Padded
+from dnoc_tf.modeling.paper.dnoc import Dnoc
 from dnoc_tf.modeling.plus.model import DnocPlus
 from dnoc_tf.training.distribution import Tpu
 from dnoc_tf.training.experiment import Machine, Training

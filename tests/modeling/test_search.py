@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf.modeling.beam_search import beam_search
-from dnoc_tf.modeling.greedy_search import greedy_search
+from dnoc_tf.modeling.paper.greedy_search import greedy_search
 from dnoc_tf.text.vocabulary import EOS_ID, GO_ID
 
 WORDS = ["", "go", "end", "a", "b", "c", "d"]

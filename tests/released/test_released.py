@@ -69,5 +69,6 @@ def test_an_export_of_1_1_0_keeps_the_captions_of_its_own_recognition(tmp_path, 
 
 @pytest.mark.parametrize("name", GIN_1_0_0)
 def test_gins_names_and_bindings_stay(name):
-    configure(["gin/demo.gin"], [f"dnoc_tf.{name}.{p} = None" for p in GIN_1_0_0[name].split()])
-    assert gin.get_configurable(f"dnoc_tf.{name}")
+    short = name.rpartition(".")[2]
+    configure(["gin/demo.gin"], [f"{short}.{p} = None" for p in GIN_1_0_0[name].split()])
+    assert gin.get_configurable(short)

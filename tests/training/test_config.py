@@ -2,7 +2,7 @@ import gin
 import pytest
 
 from dnoc_tf import DnocError
-from dnoc_tf.modeling.sequence_model import Lstm
+from dnoc_tf.modeling.paper.sequence_model import Lstm
 from dnoc_tf.training.config import bindings_of, configure
 from dnoc_tf.training.experiment import Training
 from tests.commands import ROOT

@@ -9,7 +9,7 @@ from dnoc_tf.training.optimizer import KerasOptimizer, Optimizer
 
 def test_it_is_adam_with_an_l2_term_on_kernels_a_global_clip_and_a_warmed_up_average():
     weights = {"a/kernel": tf.Variable([3.0]), "a/bias": tf.Variable([-2.0])}
-    optimizer = Optimizer(weights, Training(learning_rate=0.1, weight_decay=0.5), 10)
+    optimizer = Optimizer(weights, Training(learning_rate=0.1, weight_decay=0.5), 10, ["a/kernel"])
     w, average, m, v = np.array([3.0, -2]), np.array([3.0, -2]), 0, 0
     for n, given in enumerate(([40.0, -9.0], [-2.0, 1.0], [0.5, 0.0]), 1):
         optimizer.apply([tf.constant([value]) for value in given])

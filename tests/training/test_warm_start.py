@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dnoc_tf import DnocError
-from dnoc_tf.modeling.lrcn import Lrcn
+from dnoc_tf.modeling.paper.lrcn import Lrcn
 from dnoc_tf.modeling.plus.model import DnocPlus
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.text.vocabulary import build_vocabulary

@@ -12,9 +12,9 @@ import tensorflow as tf
 from dnoc_tf.evaluation.predictions import traced
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.sample import Sample
-from dnoc_tf.modeling.caption_batches import CaptionBatches
-from dnoc_tf.modeling.dnoc import Dnoc
 from dnoc_tf.modeling.layouts import Layout, Packed
+from dnoc_tf.modeling.paper.caption_batches import CaptionBatches
+from dnoc_tf.modeling.paper.dnoc import Dnoc
 from dnoc_tf.modeling.writer import TrainingData
 from dnoc_tf.records import schema
 from dnoc_tf.records.manifest import Records, Split

@@ -8,11 +8,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from dnoc_tf.modeling.caption_batches import Batch
-from dnoc_tf.modeling.dnoc import Dnoc
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.losses import Losses
+from dnoc_tf.modeling.paper.caption_batches import Batch
+from dnoc_tf.modeling.paper.dnoc import Dnoc
 from dnoc_tf.text.vocabulary import EOS_ID, GO_ID, PAD_ID
 
 

@@ -92,7 +92,9 @@ class FluentDnoc(Writer):
         tokenizer = pretrained(self.files)[0]
         return batches.training_data(records, teacher, tokenizer, self.min_score, batch_size, seed)
 
-    def replica_losses(self, batch: Batch, layout: type[Layout], seed: tf.Tensor) -> losses.Losses:
+    def replica_losses(
+        self, batch: Batch, layout: type[Layout], seed: tf.Tensor | None
+    ) -> losses.Losses:
         """Eq. 10 to 13. <PL>'s probability is that of all the placeholders together."""
         decoder = pretrained(self.files)[1]
         x = self._embed(batch.ids, batch.grid)

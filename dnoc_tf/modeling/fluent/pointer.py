@@ -6,7 +6,7 @@ import tensorflow as tf
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
 from dnoc_tf.modeling.fluent.prompt import SLOTS
 from dnoc_tf.modeling.layers import dense
-from dnoc_tf.modeling.object_memory import Memory, ObjectMemory
+from dnoc_tf.modeling.paper.object_memory import Memory, ObjectMemory
 
 _UNITS = 64
 _STATE_SCALE = 0.1

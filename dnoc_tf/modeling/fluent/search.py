@@ -19,7 +19,7 @@ from dnoc_tf.modeling.fluent.prompt import SLOTS, Asked
 from dnoc_tf.modeling.fluent.rules import Progress, TokenKinds
 from dnoc_tf.modeling.fluent.slots import Slots
 from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
-from dnoc_tf.modeling.object_memory import Memory
+from dnoc_tf.modeling.paper.object_memory import Memory
 from dnoc_tf.modeling.tensors import fit
 
 _LONGEST_CAPTION, _LONGEST_DESCRIPTION = 48, 128

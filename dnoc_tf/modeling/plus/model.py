@@ -12,12 +12,13 @@ import tensorflow as tf
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.caption_batches import Batch
 from dnoc_tf.modeling.dropout import NO_DROPOUT, Dropout
 from dnoc_tf.modeling.layers import dense
 from dnoc_tf.modeling.layouts import Layout, State
-from dnoc_tf.modeling.lstm_writer import Logits, LstmWriter, is_placeholder
-from dnoc_tf.modeling.object_memory import Memory, ObjectMemory
+from dnoc_tf.modeling.paper.caption_batches import Batch
+from dnoc_tf.modeling.paper.lstm_writer import Logits, LstmWriter, is_placeholder
+from dnoc_tf.modeling.paper.object_memory import Memory, ObjectMemory
+from dnoc_tf.modeling.paper.sequence_model import Lstm, SequenceModel, previous
 from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import AttentionBlock, apply, masked, unit_scale
 from dnoc_tf.modeling.plus.candidates import Candidates
@@ -32,7 +33,6 @@ from dnoc_tf.modeling.plus.slot_encoder import (
     SlotEncoder,
 )
 from dnoc_tf.modeling.plus.slots import group_by_label
-from dnoc_tf.modeling.sequence_model import Lstm, SequenceModel, previous
 from dnoc_tf.modeling.tensors import index_in
 from dnoc_tf.modeling.writer import Writer, outputs, search_outputs
 from dnoc_tf.text import names, word_lists
@@ -119,7 +119,7 @@ class DnocPlus(LstmWriter):
         width = self.lstm.units
         if width % 4 or max_slots < 1:
             raise DnocError("DNOC+ needs Lstm.units divisible by 4, and max_slots of 1 or more.")
-        self.sequence_model = TiedSequenceModel(len(vocabulary), width, width)
+        self.sequence_model = TiedSequenceModel(len(vocabulary), width, width, shared_state=True)
         self.max_mentions = min(max_slots, self.steps // 3)
         self.slot_encoder = SlotEncoder(
             len(vocabulary.known), self.widths, width, hide_labels, hide_photos

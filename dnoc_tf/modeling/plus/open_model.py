@@ -13,11 +13,11 @@ import tensorflow as tf
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.caption_batches import Batch
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layers import dense
 from dnoc_tf.modeling.layouts import Layout, State
 from dnoc_tf.modeling.losses import Losses
+from dnoc_tf.modeling.paper.caption_batches import Batch
 from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import apply
 from dnoc_tf.modeling.plus.candidates import Candidates

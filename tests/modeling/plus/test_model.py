@@ -4,11 +4,11 @@ import tensorflow as tf
 
 from dnoc_tf.evaluation.faults import grammar_faults
 from dnoc_tf.modeling.dropout import NO_DROPOUT
+from dnoc_tf.modeling.paper.sequence_model import previous
 from dnoc_tf.modeling.plus.describer import BeamDescriber
 from dnoc_tf.modeling.plus.model import DnocPlus
 from dnoc_tf.modeling.plus.slot_encoder import UNKNOWN
 from dnoc_tf.modeling.plus.slots import group_by_label
-from dnoc_tf.modeling.sequence_model import previous
 from tests.builders import VOCABULARY, batch_of, changed, describe, model_of, scene_of
 
 

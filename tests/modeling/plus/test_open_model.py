@@ -11,12 +11,12 @@ from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.formats.sample import Sample
 from dnoc_tf.modeling.dropout import NO_DROPOUT
 from dnoc_tf.modeling.layouts import Padded
+from dnoc_tf.modeling.paper.sequence_model import Lstm, previous
 from dnoc_tf.modeling.plus.meanings import Meanings
 from dnoc_tf.modeling.plus.model import DnocPlus
 from dnoc_tf.modeling.plus.open_model import OpenDnocPlus
 from dnoc_tf.modeling.plus.penalties import Penalties
 from dnoc_tf.modeling.plus.slot_encoder import PERSON
-from dnoc_tf.modeling.sequence_model import Lstm, previous
 from dnoc_tf.records.reading import Photographed
 from dnoc_tf.text import names
 from dnoc_tf.vision.scene import Scene, Widths

@@ -9,9 +9,9 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.paper.sequence_model import Lstm
 from dnoc_tf.modeling.plus.describer import BeamDescriber
 from dnoc_tf.modeling.plus.open_model import OpenDnocPlus
-from dnoc_tf.modeling.sequence_model import Lstm
 from dnoc_tf.records.reading import Photographed
 from dnoc_tf.text import names, phrases
 from dnoc_tf.text.caption import captions_from

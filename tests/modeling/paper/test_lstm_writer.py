@@ -5,12 +5,12 @@ import keras
 import numpy as np
 import pytest
 
-from dnoc_tf.modeling.dnoc import Dnoc, RandomDetection
 from dnoc_tf.modeling.layers import dense
-from dnoc_tf.modeling.lrcn import Lrcn
+from dnoc_tf.modeling.paper.dnoc import Dnoc, RandomDetection
+from dnoc_tf.modeling.paper.lrcn import Lrcn
+from dnoc_tf.modeling.paper.sequence_model import SequenceModel
 from dnoc_tf.modeling.plus.describer import BeamDescriber
 from dnoc_tf.modeling.plus.model import DnocPlus
-from dnoc_tf.modeling.sequence_model import SequenceModel
 from dnoc_tf.training.experiment import Machine, Training
 from dnoc_tf.training.loop import make_trainer
 from tests.builders import CAPTIONS, VOCABULARY, batch_of, describe, model_of, scene_of
@@ -45,7 +45,7 @@ def test_a_call_gives_each_words_logits_and_drops_units_only_in_training(recipe)
 def test_the_summary_lists_the_papers_parts_and_counts_their_weights():
     lines, words = [], len(VOCABULARY)
     model_of(Dnoc).summary(print_fn=lines.append)
-    total = (6 + 1) * 8 + words * 8 + (8 + 8 + 1) * 32 + (8 + 1) * words + (5 + 1) * 8 + 8 * 8
+    total = (6 + 1) * 16 + words * 8 + (8 + 8 + 1) * 32 + (8 + 1) * words + (5 + 1) * 8 + 8 * 8
     for expected in ("sequence_model", "memory", f"Total params: {total:,}"):
         assert expected in "".join(lines)
 

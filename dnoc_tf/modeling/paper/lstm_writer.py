@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from dnoc_tf.modeling import losses
-from dnoc_tf.modeling.caption_batches import Batch, CaptionBatches
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout, Padded
-from dnoc_tf.modeling.sequence_model import Lstm
+from dnoc_tf.modeling.paper.caption_batches import Batch, CaptionBatches
+from dnoc_tf.modeling.paper.sequence_model import Lstm
 from dnoc_tf.modeling.writer import TrainingData, Writer
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.text.vocabulary import PAD_ID, PL_ID, PL_PLURAL_ID, Vocabulary
@@ -41,9 +41,11 @@ class LstmWriter(Writer):
 
     Attributes:
       lstm: Its size; by default gin's.
+      shuffle_buffer: How many captions are shuffled at a time, after the shards have been.
     """
 
     smoothing: float = 0.0
+    shuffle_buffer: int = 4096
 
     def __init__(
         self, vocabulary: Vocabulary, widths: Widths, dropout: float, lstm: Lstm | None
@@ -65,11 +67,18 @@ class LstmWriter(Writer):
     def forward(self, batch: Batch, layout: Layout, drop: Dropout) -> Logits:
         """The network, with the true words as its inputs."""
 
+    def read_weights(self, batch: Batch) -> tf.Tensor:
+        """a_t of Eq. 12 after averaging, [B, T]. Here a read weighs as much as a word."""
+        weights = losses.step_weights(batch.words != PAD_ID, batch.weights)
+        return tf.where(is_placeholder(batch.words), weights, 0.0)
+
     def training_data(self, records: Records, batch_size: int, seed: int) -> TrainingData:
         batches = CaptionBatches(records, self, batch_size, seed)
         return TrainingData(batches.steps_per_epoch, batches.epoch)
 
-    def replica_losses(self, batch: Batch, layout: type[Layout], seed: tf.Tensor) -> losses.Losses:
+    def replica_losses(
+        self, batch: Batch, layout: type[Layout], seed: tf.Tensor | None
+    ) -> losses.Losses:
         return self.training_losses(batch, layout(batch.words != PAD_ID), seed)
 
     def call(
@@ -94,7 +103,7 @@ class LstmWriter(Writer):
         weights = layout.pack(losses.step_weights(batch.words != PAD_ID, batch.weights))
         found = losses.Losses(losses.sequence_loss(logits.words, words, weights, self.smoothing))
         if logits.reads is not None:
-            asked = tf.where(is_placeholder(words), weights, 0.0)  # a_t of Eq. 12.
+            asked = layout.pack(self.read_weights(batch))
             read = losses.memory_loss(logits.reads, layout.pack(batch.objects), asked)
             found = read._replace(sequence=found.sequence)
         if logits.mentions is not None:
@@ -108,4 +117,5 @@ class LstmWriter(Writer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Writer:
-        return super().from_config({**config, "lstm": Lstm(**config["lstm"])})
+        lstm = Lstm(**{"shared_state": True, **config["lstm"]})  # Stored since format version 4.
+        return super().from_config({**config, "lstm": lstm})

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from dnoc_tf.modeling.object_memory import ObjectMemory
+from dnoc_tf.modeling.paper.object_memory import ObjectMemory
 
 RANDOM = np.random.default_rng(0)
 STATES, FEATURES = (RANDOM.normal(size=s).astype("f") for s in ((1, 2, 4), (1, 3, 5)))

@@ -5,17 +5,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from dnoc_tf.modeling.tensors import any_length
 from dnoc_tf.text.vocabulary import EOS_ID, GO_ID
 
 Step = Callable[[tf.Tensor, Any], tuple[tf.Tensor, tf.Tensor, Any]]
 """Maps the last words [A] and a state to logits [A, V], outputs [A, H] and the next state."""
-
-
-def any_length(tensors: Any, axes: int = 1) -> Any:
-    """Shape invariants for a loop in which the first `axes` sizes of `tensors` change."""
-    return tf.nest.map_structure(
-        lambda t: tf.TensorShape([None] * axes + list(t.shape[axes:])), tensors
-    )
 
 
 def greedy_search(step: Step, state: Any, steps: int, width: int) -> tuple[tf.Tensor, tf.Tensor]:

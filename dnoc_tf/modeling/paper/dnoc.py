@@ -11,13 +11,14 @@ import tensorflow as tf
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.caption_batches import Batch
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout
-from dnoc_tf.modeling.lrcn import Lrcn
-from dnoc_tf.modeling.lstm_writer import Logits
-from dnoc_tf.modeling.object_memory import Memory, ObjectMemory
-from dnoc_tf.modeling.sequence_model import Lstm
+from dnoc_tf.modeling.losses import step_weights
+from dnoc_tf.modeling.paper.caption_batches import Batch
+from dnoc_tf.modeling.paper.lrcn import Lrcn
+from dnoc_tf.modeling.paper.lstm_writer import Logits
+from dnoc_tf.modeling.paper.object_memory import Memory, ObjectMemory
+from dnoc_tf.modeling.paper.sequence_model import Lstm
 from dnoc_tf.modeling.tensors import fit, index_in
 from dnoc_tf.modeling.writer import Writer, outputs
 from dnoc_tf.text.placeholders import exact_placeholders
@@ -150,7 +151,15 @@ class Dnoc(Lrcn):
             return self.memory.read(queries, memory.gather(tf.gather(layout.rows, rows)))[:, 0]
 
         reads = layout.only(layout.pack(batch.words) == PL_ID, read)
-        return Logits(self.sequence_model.logits(states), reads)
+        return Logits(self.sequence_model.logits(drop(states)), reads)
+
+    def read_weights(self, batch: Batch) -> tf.Tensor:
+        """As in the authors' release, a caption's reads together weigh as much as its words."""
+        return step_weights(batch.words == PL_ID, batch.weights)
+
+    def is_decayed(self, path: str) -> bool:
+        """Not the key and query maps. Their product is a logit, which the L2 term would flatten."""
+        return super().is_decayed(path) and not path.startswith(self.memory.name)
 
     def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
         """Section 3.4's three steps. With an empty memory, <PL> stays in the sentence."""

@@ -3,7 +3,7 @@ import collections
 import numpy as np
 import pytest
 
-from dnoc_tf.modeling.caption_batches import CaptionBatches
+from dnoc_tf.modeling.paper.caption_batches import CaptionBatches
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.training.run import Run

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
-from dnoc_tf.modeling.dnoc import Dnoc, RandomDetection
 from dnoc_tf.modeling.layouts import Packed
-from dnoc_tf.modeling.lrcn import Lrcn
+from dnoc_tf.modeling.paper.dnoc import Dnoc, RandomDetection
+from dnoc_tf.modeling.paper.lrcn import Lrcn
 from dnoc_tf.text.vocabulary import GO_ID, PL_ID
+from dnoc_tf.training.experiment import Machine, Training
+from dnoc_tf.training.loop import make_trainer
 from tests.builders import (
     LABELS,
     VOCABULARY,
@@ -42,7 +44,7 @@ def numpy_losses(model, batch):
     sequence, memory = [], []
     rows = (part.numpy() for part in (*batch.inputs, batch.words, batch.objects))
     for feature, features, classes, words, objects in zip(*rows, strict=True):
-        h = c = feature @ w["image/kernel"] + w["image/bias"]
+        h, c = np.split(feature @ w["image/kernel"] + w["image/bias"], 2)
         keys = features @ w["key/kernel"] + w["key/bias"]
         values = classes[:, None] == np.arange(len(LABELS))
         last, of_words, of_reads = GO_ID, [], []
@@ -52,7 +54,7 @@ def numpy_losses(model, batch):
             if kind >= 0:
                 of_reads.append(surprise(h @ w["query/kernel"] @ keys.T @ values, kind))
         sequence.append(np.mean(of_words))
-        memory.append(np.sum(of_reads) / len(of_words))
+        memory.append(np.mean(of_reads) if of_reads else 0)
     return np.mean(sequence), np.mean(memory)
 
 
@@ -64,6 +66,35 @@ def test_both_losses_are_those_worked_out_in_numpy(n_det):
     expected = numpy_losses(model, batch)
     assert (float(losses.sequence), float(losses.memory)) == pytest.approx(expected, rel=1e-5)
     assert float(losses.total) == pytest.approx(sum(expected), rel=1e-5)
+
+
+def test_the_query_is_dropped_once_and_apart_from_the_output():
+    model, seen = model_of(Dnoc), []
+    batch = batch_of(model)
+
+    def halve(x):
+        seen.append(x)
+        return x / 2
+
+    layout = Packed(batch.words > 0)
+    model.forward(batch, layout, halve)
+    *_, query, output = seen
+    asked = output.numpy()[layout.pack(batch.words) == PL_ID]
+    assert len(seen) == 6  # Words, image, object features, keys, query and output.
+    np.testing.assert_allclose(query, asked @ numpy_weights(model)["query/kernel"], atol=1e-5)
+
+
+def test_the_l2_term_leaves_the_memorys_maps_alone():
+    _, optimizer = make_trainer(model_of(Dnoc), Training(), Machine(), 1)
+    before = {name: weight.numpy() for name, weight in optimizer.weights.items()}
+    optimizer.apply([None] * len(before))
+    moved = {name for name, w in optimizer.weights.items() if (w.numpy() != before[name]).any()}
+    assert {"/".join(name.split("/")[-2:]) for name in moved} == {
+        "image/kernel",
+        "lstm_cell/kernel",
+        "lstm_cell/recurrent_kernel",
+        "output/kernel",
+    }
 
 
 def test_only_exact_one_word_class_names_become_placeholders():
@@ -104,7 +135,7 @@ def test_the_label_is_the_arg_max_of_eq_6_among_the_classes_in_the_memory():
     unmasked_differs = best_slot_differs = 0
     for row, (labels, caption) in enumerate(zip(images, describe(model, scene), strict=True)):
         keys = scene.detections.detector_keys[row].numpy() @ w["key/kernel"] + w["key/bias"]
-        h = c = scene.feature[row].numpy() @ w["image/kernel"] + w["image/bias"]
+        h, c = np.split(scene.feature[row].numpy() @ w["image/kernel"] + w["image/bias"], 2)
         for last, mention in zip((GO_ID, PL_ID), caption.mentions, strict=True):
             h, c = numpy_step(w, last, h, c)
             matches = h @ w["query/kernel"] @ keys.T

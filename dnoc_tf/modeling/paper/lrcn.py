@@ -9,12 +9,12 @@ import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.caption_batches import Batch
 from dnoc_tf.modeling.dropout import Dropout
-from dnoc_tf.modeling.greedy_search import greedy_search
 from dnoc_tf.modeling.layouts import Layout, State
-from dnoc_tf.modeling.lstm_writer import Logits, LstmWriter
-from dnoc_tf.modeling.sequence_model import Lstm, SequenceModel
+from dnoc_tf.modeling.paper.caption_batches import Batch
+from dnoc_tf.modeling.paper.greedy_search import greedy_search
+from dnoc_tf.modeling.paper.lstm_writer import Logits, LstmWriter
+from dnoc_tf.modeling.paper.sequence_model import Lstm, SequenceModel
 from dnoc_tf.modeling.writer import outputs
 from dnoc_tf.text.vocabulary import EOS_ID, GO_ID, PAD_ID, PL_ID, PL_PLURAL_ID, UNK_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
@@ -26,6 +26,7 @@ class Lrcn(LstmWriter):
     """An image-conditioned LSTM (Donahue et al. 2015). It can only say words that it has read."""
 
     never_written: tuple[int, ...] = (PAD_ID, GO_ID, UNK_ID, PL_ID, PL_PLURAL_ID)
+    shuffle_buffer = 32_768  # 1 GB at the paper's size.
 
     def __init__(
         self, vocabulary: Vocabulary, widths: Widths, dropout: float = 0.5, lstm: Lstm | None = None
@@ -35,8 +36,9 @@ class Lrcn(LstmWriter):
             raise DnocError(f"{self.name} needs photos. Set Vision.encoder, or use DnocPlus.")
         self.widths = Widths(feature=widths.feature)
         self.max_detections = 0
+        lstm = self.lstm
         self.sequence_model = SequenceModel(
-            len(vocabulary), widths.feature, self.lstm.units, self.lstm.feature_scale
+            len(vocabulary), widths.feature, lstm.units, lstm.feature_scale, lstm.shared_state
         )
         self.max_words = self.steps - 2  # As in the authors' release, <GO> and <EOS> count.
 
@@ -48,7 +50,7 @@ class Lrcn(LstmWriter):
 
     def forward(self, batch: Batch, layout: Layout, drop: Dropout) -> Logits:
         states = self.sequence_model.states(batch.inputs, batch.words, layout, drop)
-        return Logits(self.sequence_model.logits(states))
+        return Logits(self.sequence_model.logits(drop(states)))
 
     def search(self, feature: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Greedy search. Returns the words [B, T] and the states that emitted them, [B, T, H]."""

@@ -29,11 +29,14 @@ class Lstm:
       steps: How many steps it is unrolled.
       feature_scale: Multiplies the image feature before its linear map, in DNOC and LRCN. The map
         can learn the same either way, but Adam is slow to do so from very small numbers.
+      shared_state: Whether, in DNOC and LRCN, one map of the image is both the first h and the
+        first c. By default each has its own, as in the authors' release.
     """
 
     units: int = 1024
     steps: int = 15
     feature_scale: float = 1.0
+    shared_state: bool = False
 
     def __post_init__(self) -> None:
         if self.units < 1 or self.steps < 3:
@@ -48,6 +51,7 @@ class SequenceModel(keras.layers.Layer):
       feature_width: The width of φ_e(I).
       units: The width of the LSTM and of the word embedding.
       feature_scale: `Lstm.feature_scale`.
+      shared_state: `Lstm.shared_state`.
     """
 
     def __init__(
@@ -56,6 +60,7 @@ class SequenceModel(keras.layers.Layer):
         feature_width: int,
         units: int,
         feature_scale: float = 1.0,
+        shared_state: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"name": "sequence_model", **kwargs})
@@ -63,8 +68,9 @@ class SequenceModel(keras.layers.Layer):
         self.feature_width = feature_width
         self.units = units
         self.feature_scale = feature_scale
+        self.shared_state = shared_state
         with keras.name_scope(self.name):
-            self.image = dense("image", feature_width, units)
+            self.image = dense("image", feature_width, units if shared_state else 2 * units)
             self.embedding = embedding("words", vocabulary_size, units)
             # Keras's defaults are the conditions for cuDNN, so dropout is applied outside it.
             self.lstm = keras.layers.LSTM(units, return_sequences=True, name="lstm")
@@ -76,9 +82,9 @@ class SequenceModel(keras.layers.Layer):
         self.output_layer = dense("output", self.units, self.vocabulary_size)
 
     def initial_state(self, feature: tf.Tensor) -> State:
-        """One linear map of the image, [B, F], is both h and c."""
+        """h and c are linear maps of the image, [B, F]."""
         state = self.image(feature * self.feature_scale)
-        return state, state
+        return state[:, : self.units], state[:, -self.units :]
 
     def step(self, x: tf.Tensor, state: State) -> State:
         """Eq. 2: o_t, h_t = LSTM(x_t, h_{t-1}). The output o_t is the new state's first part."""
@@ -95,14 +101,17 @@ class SequenceModel(keras.layers.Layer):
     def states(
         self, feature: tf.Tensor, targets: tf.Tensor, layout: Layout, drop: Dropout = NO_DROPOUT
     ) -> tf.Tensor:
-        """`step` over the true words (Eq. 1): the state, [N, H], that must emit each target."""
+        """`step` over the true words (Eq. 1): the state, [N, H], that must emit each target.
+
+        The states have had no dropout, since the output and the query each draw their own.
+        """
         inputs = drop(self.embedding(layout.pack(previous(targets))))
-        return drop(layout.run(self.lstm, inputs, self.initial_state(drop(feature))))
+        return layout.run(self.lstm, inputs, self.initial_state(drop(feature)))
 
     def logits(self, states: tf.Tensor) -> tf.Tensor:
         """The next word's logits, [N, N_t]."""
         return self.output_layer(states)
 
     def get_config(self) -> dict[str, Any]:
-        names = ("vocabulary_size", "feature_width", "units", "feature_scale")
+        names = ("vocabulary_size", "feature_width", "units", "feature_scale", "shared_state")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

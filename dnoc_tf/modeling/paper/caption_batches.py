@@ -5,7 +5,8 @@ Captions are turned into numbers once, before training. The pipeline then only l
 
 import array
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import tensorflow as tf
@@ -16,11 +17,8 @@ from dnoc_tf.records.manifest import Records
 from dnoc_tf.records.reading import no_autograph
 from dnoc_tf.text import tokens
 from dnoc_tf.text.vocabulary import PAD_ID
+from dnoc_tf.vision.scene import Scene, Widths
 
-if TYPE_CHECKING:
-    from dnoc_tf.modeling.lstm_writer import LstmWriter
-
-_SHUFFLE_BUFFER = 4096
 _IMAGES_AT_ONCE = 16
 
 
@@ -28,7 +26,7 @@ class Batch(NamedTuple):
     """Captions to train on. It holds no strings, so it can go to any device.
 
     Attributes:
-      inputs: What `LstmWriter.training_inputs` made of each caption's image.
+      inputs: What `Learner.training_inputs` made of each caption's image.
       words: [B, T] target words, then padding.
       objects: [B, T], what the memory should answer at each word, or -1.
       weights: [B], one over the number of captions in the global batch; 0 for a padding row.
@@ -40,6 +38,21 @@ class Batch(NamedTuple):
     weights: tf.Tensor
 
 
+class Learner(Protocol):
+    """What batches need of the writer that they are for. `LstmWriter` describes each part."""
+
+    widths: Widths
+    max_detections: int | None
+    steps: int
+    shuffle_buffer: int
+
+    def training_inputs(self, scene: Scene) -> tuple[Any, tf.Tensor]: ...
+
+    def targets(
+        self, tokens: Sequence[str], memory: Sequence[str]
+    ) -> tuple[list[int], list[int]]: ...
+
+
 class CaptionBatches:
     """The training split as a model's targets.
 
@@ -48,7 +61,7 @@ class CaptionBatches:
       objects: [captions, T].
     """
 
-    def __init__(self, records: Records, model: "LstmWriter", batch_size: int, seed: int) -> None:
+    def __init__(self, records: Records, model: Learner, batch_size: int, seed: int) -> None:
         self._records = records
         self._model = model
         self._batch_size = batch_size
@@ -101,7 +114,7 @@ class CaptionBatches:
             .batch(_IMAGES_AT_ONCE if model.widths.feature else 8 * _IMAGES_AT_ONCE)
             .map(with_captions)
             .unbatch()
-            .shuffle(_SHUFFLE_BUFFER, seed, reshuffle_each_iteration=False)
+            .shuffle(model.shuffle_buffer, seed, reshuffle_each_iteration=False)
             .batch(self._batch_size)
             .map(as_batch)
         )
