@@ -56,7 +56,16 @@ setup(
     ],
     extras_require={
         "beam": ["apache-beam>=2.60"],
-        "dev": ["hypothesis", "mypy", "playwright", "pytest", "pytest-xdist", "ruff", "uv"],
+        "dev": [
+            "datasets",
+            "hypothesis",
+            "mypy",
+            "playwright",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "uv",
+        ],
         "gpu": ["tensorflow[and-cuda]>=2.20,<2.21"],
     },
     entry_points={"console_scripts": ["dnoc = dnoc_tf.__main__:main"]},

@@ -5,7 +5,6 @@ dnoc caption --objects="tiger,sea otter" --examples=examples/ photos/
 dnoc caption --detections=boxes.json --mention=axolotl photos/
 """
 
-import contextlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -20,7 +19,6 @@ from dnoc_tf.common.progress import say, silence, warn
 if TYPE_CHECKING:
     from dnoc_tf.formats.sample import Sample
     from dnoc_tf.outputs.destinations import Destinations
-    from dnoc_tf.outputs.journal import Entry
     from dnoc_tf.text.caption import Result
 
 _MODEL = flags.DEFINE_string(
@@ -53,7 +51,7 @@ _IMAGE_IDS = flags.DEFINE_string(
 )
 _SIDECARS = flags.DEFINE_list("sidecars", [], "Files to write beside each photo: txt, xmp or both.")
 _REDO = flags.DEFINE_bool(
-    "redo", False, "Captions again what the output and sidecars hold, corrections included."
+    "redo", False, "Captions these photos again. Your corrections are copied aside first."
 )
 _REPORT = flags.DEFINE_string("report", None, "Writes one HTML page to review captions in.")
 _PICTURES = flags.DEFINE_string(
@@ -64,8 +62,7 @@ _PICTURES = flags.DEFINE_string(
 def main(paths: list[str]) -> int:
     from dnoc_tf.outputs import pictures, review
     from dnoc_tf.outputs.destinations import Destinations
-    from dnoc_tf.outputs.output_file import OutputFile
-    from dnoc_tf.outputs.sidecars import Sidecars, kinds_in
+    from dnoc_tf.outputs.sidecars import kinds_in
     from dnoc_tf.serving import presets
     from dnoc_tf.serving.export_info import THINGS_FILE, ExportInfo
 
@@ -82,24 +79,21 @@ def main(paths: list[str]) -> int:
         )
     _check_outputs(samples, kinds, folder)
 
-    settings, path, redo = _settings(info.origin, folder), _OUTPUT.value, _REDO.value
-    opened = OutputFile.open(path, samples, settings, redo) if path else contextlib.nullcontext()
-    with opened as output:
-        sidecars = Sidecars(kinds, samples, settings, redo) if kinds else None
-        destinations = Destinations(samples, output, sidecars)
-        skipped = _caption(destinations, settings)
-    if sidecars:
-        sidecars.finish()
+    kept = _settings(info.origin, folder), _OUTPUT.value, kinds, _REDO.value
+    with Destinations.open(samples, *kept, [p for p in paths if os.path.isdir(p)]) as destinations:
+        if _PICTURES.value:
+            pictures.check_pictures(_PICTURES.value, destinations.samples)
+        skipped = _caption(destinations)
     if summary := destinations.summary():
         say(summary)
     if _REPORT.value and (destinations.captions or not samples):
         review.write_review(_REPORT.value, destinations, info.is_novel)
     if _PICTURES.value:
-        captioned = [(samples[place], caption) for place, caption in destinations.captions.items()]
+        captioned = [(destinations.samples[i], said) for i, said in destinations.captions.items()]
         pictures.write_pictures(_PICTURES.value, captioned)
     if destinations.incomplete:
         say(f"{destinations.incomplete:,} caption(s) lack a --mention that was not detected.")
-    lacking = destinations.incomplete or sidecars and sidecars.left_out
+    lacking = destinations.incomplete or destinations.sidecars and destinations.sidecars.left_out
     return cli.skipped_status(skipped) or (cli.INCOMPLETE if lacking else 0)
 
 
@@ -121,7 +115,7 @@ def _samples(paths: Sequence[str]) -> list["Sample"]:
 def _check_outputs(samples: Sequence["Sample"], kinds: Sequence[str], model: str) -> None:
     """Refuses, before the work, what cannot be written or would replace an input."""
     from dnoc_tf.formats.detection_formats.reading import files_read
-    from dnoc_tf.outputs import sidecars, tables
+    from dnoc_tf.outputs import report, sidecars, tables
 
     lists = _OBJECTS.value, _EXCLUDE.value, _LABELS.value, _IMAGE_IDS.value
     read = [path for path in lists if path and files.exists(path)]
@@ -135,12 +129,14 @@ def _check_outputs(samples: Sequence["Sample"], kinds: Sequence[str], model: str
     cli.check_outputs([_OUTPUT.value, _REPORT.value], inputs)
     if _PICTURES.value:
         cli.check_writable(_PICTURES.value)
+    report.check_page(_REPORT.value)
+    if "txt" in kinds:
+        sidecars.refuse_label_folders(samples)
     tables.check_suffix(_OUTPUT.value)
 
 
 def _settings(origin: str, model: str) -> str:
     """A hash of all that decides a caption, but for its image."""
-    from dnoc_tf.outputs.journal import state_of
     from dnoc_tf.serving.export_info import THINGS_FILE
 
     things = os.path.join(model, THINGS_FILE)
@@ -148,33 +144,33 @@ def _settings(origin: str, model: str) -> str:
     contents += [things if files.exists(things) else None]
     values = [flag.value for flag in (_MENTION, _MIN_SCORE, _SENTENCE, _DETAIL, _PREFIX)]
     values += ["only_listed"] * _ONLY_LISTED.value
-    return files.fingerprint([origin, [state_of(each) for each in contents], values])
+    return files.fingerprint([origin, [files.state_of(each) for each in contents], values])
 
 
-def _caption(destinations: "Destinations", settings: str) -> list[str]:
+def _caption(destinations: "Destinations") -> list[str]:
     """Prints each image's caption, kept or new. Returns the names of those that were skipped."""
-    samples, skipped = destinations.samples, []
-    left = [sample for place, sample in enumerate(samples) if destinations.need_caption(place)]
-    entries = _new_entries(left, settings)
-    for place, sample in enumerate(samples):
-        entry = None
-        if destinations.need_caption(place) and (entry := next(entries)) is None:
+    skipped, results = [], _new_results(list(destinations.to_caption.values()))
+    for index, sample in enumerate(destinations.samples):
+        if index not in destinations.to_caption:
+            caption = destinations.add(index)
+        elif result := next(results):
+            caption = destinations.add(index, result.caption, bool(result.missing))
+        else:
             skipped.append(sample.file_name)
-        elif (caption := destinations.add(place, entry)) is not None:
-            try:
+            continue
+        try:
+            if caption is not None:
                 cli.print_row(sample.path or sample.file_name, caption.text)
-            except BrokenPipeError:
-                if not (_OUTPUT.value or _SIDECARS.value or _REPORT.value or _PICTURES.value):
-                    raise
-                silence(sys.stdout)
+        except BrokenPipeError:
+            if not (_OUTPUT.value or _SIDECARS.value or _REPORT.value or _PICTURES.value):
+                raise
+            silence(sys.stdout)
     return skipped
 
 
-def _new_entries(samples: Sequence["Sample"], settings: str) -> Iterator["Entry | None"]:
+def _new_results(samples: Sequence["Sample"]) -> Iterator["Result | None"]:
     """Captions each image, or says why it is skipped. The model loads at the first usable one."""
     from dnoc_tf.formats.photos import UnreadablePhoto, read_photo
-    from dnoc_tf.outputs.journal import NO_SETTINGS, Entry
-    from dnoc_tf.serving import presets
 
     results = None
     for place, sample in enumerate(samples):
@@ -193,12 +189,7 @@ def _new_entries(samples: Sequence["Sample"], settings: str) -> Iterator["Entry 
             continue
         for warning in result.caption.warnings:
             warn(f"{sample.path or sample.file_name}: {warning}")
-        fell_back = result.model != (_MODEL.value or presets.defaults(bool(sample.path))[0])
-        made_by = NO_SETTINGS if fell_back else settings  # So that the next run redoes it.
-        if _OUTPUT.value or _SIDECARS.value:
-            yield Entry.of(sample, result.caption, made_by, incomplete=bool(result.missing))
-        else:  # Nothing is kept, so the photo needs no hash.
-            yield Entry(result.caption, incomplete=bool(result.missing))
+        yield result
 
 
 def _results(samples: Sequence["Sample"]) -> Iterator["Result"]:

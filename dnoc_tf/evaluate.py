@@ -58,6 +58,18 @@ def _from_files() -> tuple["Captioned", list[str], str]:
     return join_predictions(_PREDICTIONS.value, references), list(BENCHMARK_OBJECTS), ""
 
 
+def _refuse_foreign_files() -> None:
+    from dnoc_tf.outputs import report, tables
+    from dnoc_tf.outputs.output_file import journal_of
+    from dnoc_tf.outputs.ownership import refuse_foreign
+
+    report.check_page(_REPORT.value)
+    refuse_foreign(_JSON.value, "a file of scores", lambda p: b'"CIDEr"' in files.read_bytes(p))
+    refuse_foreign(_OUTPUT.value, "a table", tables.is_table)
+    if (path := _OUTPUT.value) and files.exists(path) and files.exists(journal_of(path)):
+        raise DnocError(f"{path} is a table of `dnoc caption`, which may hold your corrections.")
+
+
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     from_files = bool(_PREDICTIONS.value)
@@ -71,6 +83,7 @@ def main(arguments: list[str]) -> None:
     from dnoc_tf.formats.detection_files import DetectionFile
     from dnoc_tf.outputs import report, tables
 
+    _refuse_foreign_files()
     tables.check_suffix(_OUTPUT.value)
     annotated = DetectionFile(_INSTANCES.value) if _INSTANCES.value else None
     captioned, objects, notice = _from_files() if from_files else _from_run()

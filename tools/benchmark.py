@@ -17,7 +17,7 @@ from dnoc_tf.formats.photos import find_photos
 _AGAINST_TORCH = ("fluent", "open", "detr")
 _ON_PHOTOS = (*_AGAINST_TORCH, "caption", "caption_memory", "list", "bfloat16", "beam")
 _ONLY = flags.DEFINE_list(
-    "only", "train,decode", f"Any of train,decode,memory,{','.join(_ON_PHOTOS)}."
+    "only", "train,decode", f"Any of train,decode,memory,rerun,{','.join(_ON_PHOTOS)}."
 )
 _ROUNDS = flags.DEFINE_integer("rounds", 5, "How many timings a median is taken of.", 1)
 _PHOTOS = flags.DEFINE_string("photos", None, f"For {', '.join(_ON_PHOTOS)}: a folder of photos.")
@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> None:
     if "list" in _ONLY.value and not _OBJECTS.value:
         raise DnocError("That needs --objects.")
     runtime.import_tensorflow()
-    from benchmarks import commands, fluent, paper_size, real_photos
+    from benchmarks import commands, fluent, paper_size, real_photos, rerun
 
     rounds = _ROUNDS.value
     measures: dict[str, Callable[[], dict[str, float]]] = {
@@ -59,6 +59,7 @@ def main(arguments: list[str]) -> None:
         "beam": lambda: real_photos.beam_search(photos, rounds),
         "detr": lambda: real_photos.detr(photos, rounds, _TORCH.value),
         "memory": commands.memory,
+        "rerun": rerun.rerun,
     }
     if unknown := set(_ONLY.value) - set(measures):
         raise DnocError(f"--only has {unknown.pop()}. It takes any of {','.join(measures)}.")

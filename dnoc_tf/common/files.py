@@ -142,6 +142,11 @@ def read_bytes(path: str) -> bytes:
         return bytes(file.read())
 
 
+def read_start(path: str, size: int) -> bytes:
+    with _gfile().GFile(path, "rb") if is_remote(path) else open(path, "rb") as file:
+        return bytes(file.read(size))
+
+
 def read_json(path: str) -> Any:
     """Reads JSON that this package wrote. Users' files go through `formats.text_files`."""
     try:
@@ -150,13 +155,37 @@ def read_json(path: str) -> Any:
         raise DnocError(f"{path} is damaged: {error}.") from None
 
 
+def resolved(path: str) -> str:
+    """The one path of a file or folder, through any links."""
+    return absolute(path) if is_remote(path) else os.path.realpath(path)
+
+
+def create_like(path: str, model: str | None) -> None:
+    """Makes an empty file with the permissions and the owner of `model`, if that is a file."""
+    if model and os.path.isfile(model) and not is_remote(path) and not os.path.exists(path):
+        stat = os.stat(model)
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        for owner in ((-1, stat.st_gid), (stat.st_uid, -1)):
+            with contextlib.suppress(OSError):  # Only root may give a file away.
+                os.chown(path, *owner)
+        with contextlib.suppress(OSError):  # FAT and some network shares have no permissions.
+            os.chmod(path, stat.st_mode & 0o666 | 0o200)
+
+
 @contextlib.contextmanager
-def atomic(path: str) -> Iterator[str]:
-    """Yields a temporary path that becomes `path` only if the block finishes."""
+def atomic(path: str, like: str | None = None) -> Iterator[str]:
+    """Yields a temporary path that becomes `path` only if the block finishes.
+
+    A link is followed, and a file keeps its permissions. A new one takes those of `like`.
+    """
+    path = resolved(path)
     make_dirs(os.path.dirname(path))
     temporary = f"{path}{PARTIAL}{uuid.uuid4().hex[:8]}"
     try:
+        create_like(temporary, path if os.path.isfile(path) else like)
         yield temporary
+        with contextlib.suppress(OSError):
+            shutil.copymode(path, temporary)
         if not is_remote(path) and os.path.isfile(temporary):
             with open(temporary, "rb") as file:
                 os.fsync(file.fileno())
@@ -201,16 +230,16 @@ def remove_leftovers(folder: str, prefix: str = "") -> None:
             remove(os.path.join(folder, name))
 
 
-def write_bytes(path: str, content: bytes) -> None:
+def write_bytes(path: str, content: bytes, like: str | None = None) -> None:
     with (
-        atomic(path) as temporary,
+        atomic(path, like) as temporary,
         _gfile().GFile(temporary, "wb") if is_remote(path) else open(temporary, "wb") as file,
     ):
         file.write(content)
 
 
-def write_text(path: str, text: str) -> None:
-    write_bytes(path, text.encode(errors="replace"))
+def write_text(path: str, text: str, like: str | None = None) -> None:
+    write_bytes(path, text.encode(errors="replace"), like)
 
 
 def write_json(path: str, value: Any) -> None:
@@ -228,3 +257,12 @@ def digest(path: str, algorithm: str = "sha256") -> str:
         while chunk := file.read(1 << 20):
             hashed.update(chunk)
     return hashed.hexdigest()
+
+
+def state_of(path: str | None) -> Any:
+    """What changes when the content of a file or a folder does. Any other text is itself."""
+    if not (path and exists(path)):
+        return path
+    if not is_dir(path):
+        return digest(path)
+    return [(os.path.relpath(each, path), digest(each)) for each in filter(exists, walk(path))]

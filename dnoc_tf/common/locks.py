@@ -40,6 +40,16 @@ def _hold(folder: str, mode: int) -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def turn_in(folder: str) -> Iterator[None]:
+    """Waits for a turn in a user's folder. It leaves no file there."""
+    with contextlib.ExitStack() as stack:
+        if not files.is_remote(folder):
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
 def appending(path: str, owner: str) -> AbstractContextManager[IO[str]]:
     """Opens a local file to read and add to, and holds it for the output `owner`."""
     files.make_dirs(os.path.dirname(path))

@@ -43,6 +43,14 @@ def _vision_config(identity: dict[str, Any]) -> dict[str, Any] | None:
     return {**identity, "encoder": encoder, "detector": identity["detector"] and detector}
 
 
+def journal_entry(fields: dict[str, Any]) -> dict[str, Any]:
+    """A line of a journal in today's form. Those of 1.2.0 do not say where their photo was."""
+    if "content" not in fields:
+        fields["content"] = {"stat": fields.pop("stat"), "digest": fields.pop("digest")}
+        fields["inputs"] = fields.pop("boxes")
+    return fields
+
+
 def run_bindings(version: int) -> list[str]:
     """The settings that a run of `version` has without saying so."""
     return ["Lstm.shared_state = True"] if version < 4 else []

@@ -100,6 +100,8 @@ class DetectionFile:
             own = boxes[end - len(found) : end]
             if orientation > 1:
                 own, size = turned_upright(own, orientation), (size[1], size[0])
+            if sample.path and len(found):
+                own, size = _as_in_sidecar(sample.path, own, size)
             found = found.replace(labels=np.array(labels, object), boxes=own)
             if not _NO_OBJECTS.isdisjoint(labels):
                 found = _without_placeholders(found)
@@ -160,3 +162,15 @@ def attach_detections(samples: Sequence[Sample], path: str, labels: str | None) 
         dataclasses.replace(new, image_id=old.image_id)
         for old, new in zip(samples, joined, strict=True)
     ]
+
+
+def _as_in_sidecar(
+    path: str, boxes: np.ndarray, size: tuple[int, int]
+) -> tuple[np.ndarray, tuple[int, int]]:
+    """Detectors read no sidecar, so boxes turn with their photo, unless `size` shows they have."""
+    if turns := photos.sidecar_turns(path):
+        width, height = photos.photo_size(path)
+        if (size[0] - size[1]) * (width - height) >= 0:
+            for turn in turns:
+                boxes, size = turned_upright(boxes, turn), (size[1], size[0]) if turn > 4 else size
+    return boxes, size

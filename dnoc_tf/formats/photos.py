@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.formats import hdr, rotation
 
 MAX_PIXELS = 160_000_000
 MAX_FILE_BYTES = 512 << 20
@@ -33,17 +34,6 @@ LIGHT, MIN_DARK_PERCENT = 200, 1
 """Transparency is laid over black if too few of the visible pixels have a channel below `LIGHT`."""
 GREY_DEPTHS = (8, 10, 12, 14, 16)
 """The bits that cameras and scanners use of a deep greyscale file."""
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-"""By EXIF orientation. Pillow's `exif_transpose` also rewrites the other tags, and fails at any
-that has the wrong type."""
 Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 pillow_heif.register_heif_opener()
@@ -80,8 +70,25 @@ def read_photo(photo: Photo) -> np.ndarray:
         raise DnocError(
             f"A photo must be a path, bytes, a Pillow image or pixels, not {type(photo).__name__}."
         )
-    with _opened(photo if isinstance(photo, bytes) else os.fspath(photo)) as image:
-        return _to_rgb(image)
+    source = photo if isinstance(photo, bytes) else os.fspath(photo)
+    with opened(source) as image:
+        own, wanted = (
+            rotation.stated(image),
+            isinstance(source, str) and rotation.in_sidecar(source),
+        )
+        pixels = _to_rgb(image)
+    if not wanted or wanted == own:
+        return pixels
+    as_stored = rotation.turned(Image.fromarray(pixels), rotation.inverse(own))
+    return np.asarray(rotation.turned(as_stored, wanted))
+
+
+def mean_colours(path: str, side: int) -> bytes:
+    """The RGB of `side` x `side` cells of a photo. A JPEG is decoded at an eighth of its size."""
+    with opened(path) as image:
+        if image.format == "JPEG":
+            image.draft("RGB", (16 * side, 16 * side))
+        return Image.fromarray(_to_rgb(image)).resize((side, side), Image.Resampling.BOX).tobytes()
 
 
 def photo_size(path: str) -> tuple[int, int]:
@@ -90,13 +97,22 @@ def photo_size(path: str) -> tuple[int, int]:
 
 
 def size_and_orientation(path: str) -> tuple[tuple[int, int], int]:
-    """`photo_size`, and the EXIF orientation: 1 is upright, and 5 to 8 are sideways."""
-    with _opened(path) as image:
-        orientation = _orientation(image)
+    """The size and the EXIF orientation, as a program that reads no sidecar sees them."""
+    with opened(path) as image:
+        orientation = rotation.pending(image)
         if image.format == "TIFF":
             image.load()  # Which turns it upright.
-        sideways = _orientation(image) > 4
+        sideways = rotation.pending(image) > 4
         return (image.height, image.width) if sideways else image.size, orientation
+
+
+def sidecar_turns(path: str) -> list[int]:
+    """The orientations that lead from that view to `read_photo`'s. Mostly there are none."""
+    if wanted := rotation.in_sidecar(path):
+        with contextlib.suppress(UnreadablePhoto), opened(path) as image:
+            own = rotation.stated(image)
+            return [] if own == wanted else [rotation.inverse(own), wanted]
+    return []
 
 
 def _open_file(path: str) -> IO[bytes]:
@@ -121,7 +137,7 @@ def _is_raw(image: Image.Image, name: str) -> bool:
 
 
 @contextlib.contextmanager
-def _opened(photo: str | bytes) -> Iterator[Image.Image]:
+def opened(photo: str | bytes) -> Iterator[Image.Image]:
     """Opens a photo by its content, whatever its extension, and names any fault in reading it."""
     name = "The photo" if isinstance(photo, bytes) else photo
     too_large = f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels."
@@ -135,6 +151,9 @@ def _opened(photo: str | bytes) -> Iterator[Image.Image]:
                 raise UnreadablePhoto(too_large)
             if _is_raw(image, name):
                 raise UnreadablePhoto(raw)
+            position, _ = file.tell(), file.seek(0)
+            hdr.note_colours(image, file.read(1 << 16))
+            file.seek(position)
             yield image
     except UnreadablePhoto:
         raise
@@ -148,13 +167,6 @@ def _opened(photo: str | bytes) -> Iterator[Image.Image]:
     except Exception as error:  # A decoder may raise anything at a file that lies to it.
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         raise UnreadablePhoto(f"{name} is damaged: {cause}.") from None
-
-
-def _orientation(image: Image.Image) -> int:
-    with contextlib.suppress(Exception):  # A damaged EXIF block only means no rotation.
-        found = int(image.getexif()[ExifTags.Base.Orientation])
-        return found if found in _UPRIGHT else 1
-    return 1
 
 
 def _to_8_bits(grey: np.ndarray) -> np.ndarray:
@@ -176,13 +188,12 @@ def _backdrop(rgba: Image.Image) -> str:
 
 
 def _to_rgb(image: Image.Image) -> np.ndarray:
-    """Applies EXIF rotation, scales deep grey to 8 bits, and fills in transparency."""
+    """Applies EXIF rotation, brings deep grey and HDR to 8-bit sRGB, and fills in transparency."""
     image.load()
-    if (turn := _UPRIGHT.get(_orientation(image))) is not None:
-        image = image.transpose(turn)
+    original, image = image, rotation.turned(image, rotation.pending(image))
     if image.mode.startswith(("I", "F")):  # Pillow would only clip these at 255.
         image = Image.fromarray(_to_8_bits(np.asarray(image)))
     if image.has_transparency_data:
         image = image.convert("RGBA")
         image = Image.alpha_composite(Image.new("RGBA", image.size, _backdrop(image)), image)
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return hdr.to_srgb(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), original)

@@ -44,15 +44,22 @@ def read_text(path: str) -> str:
             raise DnocError(f"{path} is a damaged gzip file: {error}.") from None
         if len(content) > MAX_TEXT_BYTES:
             raise too_large
+    if not content:
+        return ""
     if content.startswith(b"PK\x03\x04"):
         raise DnocError(f"{path} is a zip archive or a workbook. Unpack it, or save it as CSV.")
-    decoded = bs4.UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
-    text = (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in text or not (decoded.original_encoding or "utf").startswith(("utf", "cp1252")):
+    found = bs4.UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
+    text = (found.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text or not (found.original_encoding or "utf").startswith(("utf", "cp1252")):
         raise DnocError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     if text.startswith("```"):  # Pasted with its code fence. The lines keep their numbers.
         text = re.sub(r"^```\w*$", "", text, flags=re.MULTILINE)
     return unicodedata.normalize("NFC", text.rstrip("\x1a"))
+
+
+def decoded(content: bytes) -> str:
+    """A short text in UTF-8 or Windows-1252, such as a field of a photo's metadata."""
+    return bs4.UnicodeDammit(content, ["utf-8", "cp1252"]).unicode_markup or "" if content else ""
 
 
 def too_deep(path: str) -> DnocError:

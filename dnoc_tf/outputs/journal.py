@@ -1,63 +1,34 @@
-"""What the model wrote for each image, and from what.
+"""What the model wrote for each photo, and from what.
 
-This tells a correction from the model's own text, and a finished image from one that has changed.
+This tells a correction from the model's own text, and finds a photo's text after it has moved.
 A run adds each entry to a progress file at once, and folds that into the journal when it ends.
 """
 
 import contextlib
 import dataclasses
-import functools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from dnoc_tf.common import files
+from dnoc_tf.common import files, locks, migrations
 from dnoc_tf.formats import text_files
-from dnoc_tf.formats.sample import Sample
+from dnoc_tf.outputs.photo_file import Content, PhotoFile
 from dnoc_tf.text.caption import Caption, Mention
 
 NO_SETTINGS = ""
-"""Marks a caption that no settings stand for, such as a fallback model's. It is never reused."""
-
-
-def state_of(path: str | None) -> Any:
-    """What changes when the content of a file or a folder does. Any other text is itself."""
-    if not (path and files.exists(path)):
-        return path
-    if not files.is_dir(path):
-        return files.digest(path)
-    inside = filter(files.exists, files.walk(path))
-    return [(os.path.relpath(each, path), files.digest(each)) for each in inside]
-
-
-def same_text(first: str, second: str) -> bool:
-    """Whether two texts differ at most as saving in another program changes them."""
-    return first == second or plain(first) == plain(second)
+"""Marks a caption that no settings stand for, such as that of a photo's earlier state."""
+SHELF = "\0"
+"""Starts the name of an entry whose text waits for its photo to turn up again."""
 
 
 def plain(text: str) -> str:
-    """With single spaces and composed accents, and as a UTF-8 file can hold it."""
+    """With single spaces and composed accents, so that saving in another program changes none."""
     return text_files.tidy(text.encode(errors="replace").decode())
 
 
-def _stat(sample: Sample) -> tuple[int, ...]:
-    with contextlib.suppress(OSError):  # It is named and skipped when its pixels are read.
-        return files.size_and_time(sample.path) if sample.path else ()
-    return ()
-
-
-@functools.lru_cache(1024)
-def _digest(path: str | None, stat: tuple[int, ...]) -> str:
-    with contextlib.suppress(OSError):
-        return files.digest(path)[:16] if path and stat else ""
-    return ""
-
-
-def _boxes(sample: Sample) -> str:
-    if sample.detections is None:
-        return ""
-    return files.fingerprint([[dataclasses.astuple(d) for d in sample.detections], sample.fault])
+def text_hash(text: str) -> str:
+    return files.fingerprint(plain(text))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,51 +37,51 @@ class Entry:
 
     Attributes:
       settings: A hash of the model and the flags, or `NO_SETTINGS`.
-      stat: The photo's size and time. While they stay the same, `digest` is not checked.
-      digest: A hash of the photo's bytes, so that a copy of it counts as the same photo.
-      boxes: A hash of the detections that a file gave.
+      inputs: `PhotoFile.inputs`.
+      place: Where the photo was, from the journal's folder.
       incomplete: Whether the caption lacks a required mention.
-      corrected: Whether its text is a user's.
+      corrected: Whether a user has written or accepted its text.
+      seen: The `text_hash` of what the row or the sidecar last held, whoever wrote it.
+      inode: That of the sidecar, which tells whether it was moved with its photo.
       keywords: Those that were added to a sidecar for it.
+      inherited: A hash of the files whose metadata the sidecar has taken over.
+      shelved: On the shelf: the table's row, or the path of the sidecar's copy.
     """
 
-    caption: Caption
+    caption: Caption = Caption("", "")
     settings: str = NO_SETTINGS
-    stat: tuple[int, ...] = ()
-    digest: str = ""
-    boxes: str = ""
+    inputs: str = ""
+    content: Content = Content()
+    place: str = ""
     incomplete: bool = False
     corrected: bool = False
+    seen: str = ""
+    inode: int = 0
     keywords: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, sample: Sample, caption: Caption, settings: str, **facts: Any) -> "Entry":
-        stat = _stat(sample)
-        return cls(caption, settings, stat, _digest(sample.path, stat), _boxes(sample), **facts)
-
-    def for_photo(self, sample: Sample) -> "Entry | None":
-        """This entry with the photo's present time, or None if the photo has changed."""
-        if (stat := _stat(sample)) == self.stat:
-            return self
-        same = _digest(sample.path, stat) == self.digest
-        return dataclasses.replace(self, stat=stat) if same else None
+    inherited: str = ""
+    shelved: Any = None
 
 
 class Journal:
-    """The entries for one output, or for one folder's sidecars, each under a name.
+    """The entries for one table, or for one folder's sidecars, each under a name.
 
     Args:
       redo: Whether only the captions of a stopped run count as done.
+      like: The file whose permissions a new journal takes.
 
     Attributes:
-      was_stopped: Whether an earlier run has left entries in the progress file.
+      history: For each name, all that its text may be without a user's doing, oldest first.
     """
 
-    def __init__(self, path: str, progress: str, redo: bool) -> None:
-        self._path, self._progress, self._redo = path, progress, redo
-        self._finished, self._unfinished = _read(path), _read(progress)
-        self._settled: dict[str, list[Entry]] = {}
-        self.was_stopped = bool(self._unfinished)
+    def __init__(self, path: str, progress: str, redo: bool, like: str | None = None) -> None:
+        self.path, self.folder = path, os.path.dirname(path)
+        self._progress, self._redo, self._like = progress, redo, like
+        self.history: dict[str, list[Entry]] = {}
+        self._recent: dict[str, list[Entry]] = {}
+        self._version: object = ()
+        self._offset, self._is_held = 0, False
+        self._catch_up()
+        self.was_stopped = bool(self._recent)
 
     @staticmethod
     def progress_of(path: str) -> str:
@@ -119,61 +90,115 @@ class Journal:
             return files.cache_dir("progress", files.fingerprint(path))
         return f"{path}.progress"
 
-    def finished(self, name: str) -> list[Entry]:
-        """The entries of runs that came to their end."""
-        return self._finished.get(name, [])
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Keeps other runs out, having read what they have added."""
+        was_held, self._is_held = self._is_held, True
+        try:
+            with contextlib.nullcontext() if was_held else locks.turn_in(self.folder):
+                self._catch_up()
+                yield
+        finally:
+            self._is_held = was_held
 
     def entries(self, name: str) -> list[Entry]:
-        """All that a file may hold under this name without a user's doing, oldest first."""
-        return self.finished(name) + self._unfinished.get(name, [])
+        return self.history.get(name, [])
 
-    def _done(self, name: str) -> list[Entry]:
-        return self._unfinished.get(name, []) if self._redo else self.entries(name)
+    def place(self, entry: Entry) -> str:
+        """Where the entry's photo was, or "" if that is not known."""
+        if files.is_remote(self.folder) or files.is_remote(entry.place) or not entry.place:
+            return entry.place
+        return os.path.normpath(os.path.join(self.folder, entry.place))
 
-    def current(self, name: str, sample: Sample, settings: str) -> Entry | None:
+    def about(self, photo: PhotoFile, entry: Entry, **changes: Any) -> Entry:
+        """The entry as of the photo today. If that has changed, its caption is not used again."""
+        if photo.place:
+            is_local = not (files.is_remote(self.folder) or files.is_remote(photo.place))
+            changes["place"] = (
+                os.path.relpath(photo.place, self.folder) if is_local else photo.place
+            )
+            changes["content"] = photo.content(entry.content)
+            changes["settings"] = entry.settings if photo.holds(entry.content) else NO_SETTINGS
+        return dataclasses.replace(entry, **changes)
+
+    def current(self, name: str, photo: PhotoFile, settings: str) -> Entry | None:
         """What these settings have given for this very image."""
         for entry in reversed(self._done(name)):
-            fits = entry.settings == settings and entry.boxes == _boxes(sample)
-            if fits and (found := entry.for_photo(sample)):
-                return found
+            fits = entry.settings == settings and entry.inputs == photo.inputs
+            if fits and photo.holds(entry.content):
+                return entry
         return None
 
-    def add(self, name: str, entry: Entry) -> None:
-        """Call this before the caption is written anywhere. `finish` keeps only this entry."""
-        self._settled[name] = [entry]
-        if _line(name, entry) not in (_line(name, known) for known in self._done(name)):
-            self._unfinished.setdefault(name, []).append(entry)
-            files.make_dirs(os.path.dirname(self._progress))
-            with open(self._progress, "a", encoding="utf-8") as file:
-                file.write(f"\n{_line(name, entry)}\n")  # A kill may have cut the line before.
+    def add(self, name: str, entry: Entry, alone: bool = False) -> None:
+        """Call this before a text is written. With `alone`, earlier entries are forgotten."""
+        if self._done(name)[-1:] == [entry] and not (alone and len(self.entries(name)) > 1):
+            return
+        files.make_dirs(os.path.dirname(self._progress))
+        with open(self._progress, "a", encoding="utf-8") as file:
+            file.write(f"\n{_line(name, entry, alone)}")  # A kill may have cut the line before.
+            self._offset = file.tell()
+        self._note(name, entry, alone, self.history, self._recent)
 
-    def finish(self) -> None:
-        if self._unfinished:
-            names = {**self._finished, **self._unfinished}
-            kept = ((n, e) for n in names for e in self._settled.get(n) or self.entries(n))
-            files.write_text(self._path, "".join(f"{_line(*pair)}\n" for pair in kept))
-        files.remove(self._progress)
+    def forget(self, name: str) -> None:
+        self.add(name, Entry(), alone=True)
+
+    def finish(self, settled: Iterable[str] = ()) -> None:
+        """Folds the progress in. Of the `settled` names, only the last entry is kept."""
+        earlier = [name for name in settled if len(self.entries(name)) > 1]
+        self.history |= {name: self.history[name][-1:] for name in earlier}
+        if self._recent or earlier:
+            files.write_text(self.path, as_text(self.history), self._like)
+        if files.exists(self._progress):
+            os.truncate(self._progress, 0)
+        self._recent, self._offset = {}, 0
+
+    def close(self) -> None:
+        if files.exists(self._progress) and not files.size_and_time(self._progress)[0]:
+            files.remove(self._progress)
+
+    def _done(self, name: str) -> list[Entry]:
+        return (self._recent if self._redo else self.history).get(name, [])
+
+    def _catch_up(self) -> None:
+        version = files.exists(self.path) and PhotoFile.at(self.path).stat
+        size = files.size_and_time(self._progress)[0] if files.exists(self._progress) else 0
+        if version != self._version or size < self._offset:
+            self.history, self._recent, self._version, self._offset = {}, {}, version, 0
+            for line in _parsed(files.read_bytes(self.path) if version else b""):
+                self._note(*line, self.history)
+        if size > self._offset:
+            with contextlib.suppress(FileNotFoundError), open(self._progress, "rb") as file:
+                file.seek(self._offset)
+                for line in _parsed(file.read()):
+                    self._note(*line, self.history, self._recent)
+                self._offset = file.tell()
+
+    @staticmethod
+    def _note(name: str, entry: Entry, alone: bool, *books: dict[str, list[Entry]]) -> None:
+        for book in books:
+            book[name] = [entry] if alone else [*book.get(name, ()), entry]
 
 
-def _line(name: str, entry: Entry) -> str:
-    return json.dumps({"name": name, **dataclasses.asdict(entry)})
+def as_text(history: Mapping[str, Iterable[Entry]]) -> str:
+    return "".join(_line(n, e) for n, entries in history.items() for e in entries if e != Entry())
 
 
-def _read(path: str) -> dict[str, list[Entry]]:
-    entries: dict[str, list[Entry]] = {}
-    for name, entry in _parsed(files.read_bytes(path) if files.exists(path) else b""):
-        entries.setdefault(name, []).append(entry)
-    return entries
+def _line(name: str, entry: Entry, alone: bool = False) -> str:
+    caption = entry.caption.__getstate__() | {"mentions": list(map(vars, entry.caption.mentions))}
+    fields = vars(entry) | {"caption": caption, "content": vars(entry.content), "alone": alone}
+    return json.dumps({"name": name, **{k: v for k, v in fields.items() if v}}) + "\n"
 
 
-def _parsed(content: bytes) -> Iterator[tuple[str, Entry]]:
+def _parsed(content: bytes) -> Iterator[tuple[str, Entry, bool]]:
     """A damaged line is passed over. Its caption then counts as a user's, so nothing is lost."""
-    for line in content.splitlines():
+    for line in filter(None, content.splitlines()):
         with contextlib.suppress(ValueError, TypeError, KeyError):
-            fields = json.loads(line)
-            said = fields["caption"]
+            fields = migrations.journal_entry(json.loads(line))
+            said, held = fields["caption"], fields["content"]
             mentions = tuple(Mention(**{**m, "box": tuple(m["box"])}) for m in said["mentions"])
             doubts = tuple(said["warnings"]), said.get("confidence")
-            caption = Caption(said["text"], said["template"], mentions, *doubts)
-            fields |= {key: tuple(fields[key]) for key in ("stat", "keywords")}
-            yield fields.pop("name"), Entry(**{**fields, "caption": caption})
+            fields["caption"] = Caption(said["text"], said["template"], mentions, *doubts)
+            fields["content"] = Content(**{**held, "stat": tuple(held["stat"])})
+            fields["keywords"] = tuple(fields.get("keywords", ()))
+            name, alone = fields.pop("name"), fields.pop("alone", False)
+            yield name, Entry(**fields), alone

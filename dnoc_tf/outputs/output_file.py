@@ -1,188 +1,244 @@
-"""`caption --output`: adds to a file of captions, and replaces only the model's own stale rows."""
+"""`caption --output`: adds to a table of captions, and replaces only the model's own stale rows."""
 
-import collections
 import contextlib
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from dnoc_tf.common import files, locks
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.common.progress import warn
+from dnoc_tf.common.progress import say, warn
 from dnoc_tf.formats import text_files
 from dnoc_tf.formats.sample import Sample
-from dnoc_tf.outputs import tables
-from dnoc_tf.outputs.journal import NO_SETTINGS, Entry, Journal, plain, same_text
+from dnoc_tf.outputs import journal, tables
+from dnoc_tf.outputs.journal import NO_SETTINGS, Entry, Journal, plain, text_hash
+from dnoc_tf.outputs.ownership import keep_copy
+from dnoc_tf.outputs.photo_file import PhotoFile
+from dnoc_tf.outputs.rows import Rows, is_users, models_entry
+from dnoc_tf.outputs.tables import Row, Table
 from dnoc_tf.text.caption import Caption, with_text
 
+CHANGED = "the photo has changed since this caption was written."
+_OF_THE_TEXT = "template", "mentions", "confidence", "warnings"
+"""The cells that speak of the model's sentence, and so change when a user corrects it."""
 
-def row_names(file_names: Iterable[str]) -> list[str]:
-    """What rows and images are matched by. A name that repeats gets a number."""
-    seen: collections.Counter[str] = collections.Counter()
-    names = []
-    for name in map(plain, file_names):
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name}\0{seen[name]}")
-    return names
+
+def journal_of(path: str) -> str:
+    folder, name = os.path.split(files.resolved(path))
+    return os.path.join(folder, f".{name}.dnoc")
 
 
 class OutputFile:
-    """One output during a run. Images are given by their place among the `samples`.
+    """One table during a run. Images are given by their index in `photos`.
 
     Attributes:
       table: What the file holds, as of its last reading or writing.
-      had_rows: Whether it held any when the run began.
+      samples: The images, under the names of their rows.
+      keys: Each one's name in `Table.by_name` and in the `journal`.
+      had_rows: Whether the table held any when the run began.
       others: How many of its rows are of images that are not in this run.
     """
 
-    def __init__(self, path: str, samples: Sequence[Sample], settings: str, redo: bool) -> None:
-        folder, name = os.path.split(path)
-        self.path = path
-        self._samples, self._redo = samples, redo
-        self._roots = {s.path.removesuffix(s.file_name) for s in samples if s.path}
-        self._names = row_names(sample.file_name for sample in samples)
-        journal = os.path.join(folder, f".{name}.dnoc")
-        self._journal = Journal(journal, Journal.progress_of(path), redo)
+    def __init__(self, path: str, photos: Sequence[PhotoFile], settings: str, redo: bool) -> None:
+        self.path, self._photos, self._redo = path, photos, redo
+        self._file = files.resolved(path)
+        self._finish_commit()
+        self.journal = Journal(journal_of(path), Journal.progress_of(self._file), redo, like=path)
         self.table, _ = self._read()
-        self._before = {name: text for name, (_, text) in _by_name(self.table).items()}
+        self.had_rows, found = bool(self.table.rows), self.table.content()
+        rows = Rows(path, self.table, self.journal, photos)
+        self.keys = rows.keys
+        self.samples = [_named(p.sample, name) for p, name in zip(photos, rows.names, strict=True)]
+        if rows.history or self.table.content() != found:
+            self._commit(rows)
+        self._before = {key: dict(row) for key, row in self.table.by_name().items()}
+        self._known = {key: self.journal.entries(key) for key in self.keys}
+        self._kept = [self._plan(index, settings) for index in range(len(photos))]
         self._new: dict[int, Caption] = {}
         self._stat: tuple[int, int] | None = None
-        self._kept = [self._plan(place, settings) for place in range(len(samples))]
-        self.had_rows = bool(self._before)
-        self.others = len(self._before.keys() - self._names)
-        self._grows = self.table.grows and not files.is_remote(path) and not self._replaces_rows()
-        self._warn_of_doubts()
+        self.others = len(self._before.keys() - self.keys)
+        stale = (not self._kept[i] for i, key in enumerate(self.keys) if key in self._before)
+        self._grows = self.table.grows and not (
+            files.is_remote(path) or redo and self.had_rows or any(stale)
+        )
+        self._warn_of_doubts(rows)
 
     @classmethod
     @contextlib.contextmanager
     def open(
-        cls, path: str, samples: Sequence[Sample], settings: str, redo: bool
+        cls, path: str, photos: Sequence[PhotoFile], settings: str, redo: bool
     ) -> Iterator["OutputFile"]:
         """Holds the output. If the block ends, the output is whole and its progress is removed."""
-        progress = Journal.progress_of(path)
+        files.create_like(progress := Journal.progress_of(files.resolved(path)), path)
         with locks.appending(progress, path):
             try:
-                yield (output := cls(path, samples, settings, redo))
+                yield (output := cls(path, photos, settings, redo))
                 output._save(last=True)
-                output._journal.finish()
+                output.journal.finish(output.keys)
             finally:
                 if files.exists(progress) and not files.size_and_time(progress)[0]:
                     files.remove(progress)
 
-    def kept(self, place: int) -> Entry | None:
+    def kept(self, index: int) -> Entry | None:
         """The image's correction, or else what these settings have already given for it."""
-        return self._kept[place]
+        return self._kept[index]
 
-    def add(self, place: int, entry: Entry) -> None:
+    def add(self, index: int, entry: Entry) -> None:
         """Takes what `kept` gave, or a new caption."""
-        name, caption = self._names[place], entry.caption
-        if entry.corrected:  # The model's text stays on record, in case the user goes back to it.
-            known = self._journal.entries(name)
-            own = known[-1].for_photo(self._samples[place]) if known else None
-            text = known[-1].caption.text if known else ""
-            unknown = dataclasses.replace(entry, caption=Caption(text, ""), corrected=not text)
-            self._journal.add(name, own or unknown)
+        key, photo = self.keys[index], self._photos[index]
+        row, known, seen = self._before.get(key), self._known[key], text_hash(entry.caption.text)
+        if row and entry.corrected:  # The model's text stays on record, for a user who goes back.
+            own = models_entry(row, known) or (known[-1] if known else Entry(corrected=True))
+            self.journal.add(key, self.journal.about(photo, own, seen=seen))
             return
-        written = name in self._before and same_text(self._before[name], caption.text)
-        finished = (dataclasses.replace(e, stat=entry.stat) for e in self._journal.finished(name))
-        written = written and not self._redo and entry in finished
-        self._journal.add(name, entry)
-        if not written:
-            self._new[place] = caption
-            if self._grows and name not in self._before:
-                self._append(place)
+        facts = {"inode": 0, "keywords": (), "inherited": "", "seen": seen}
+        self.journal.add(key, self.journal.about(photo, entry, **facts))
+        is_there = row and entry is self._kept[index] and models_entry(row, known) is entry
+        if self._redo or not is_there or row and row.get("confidence", 0) in ("", None):
+            self._new[index] = entry.caption
+            if self._grows and not row:
+                self._append(index)
 
-    def _plan(self, place: int, settings: str) -> Entry | None:
-        name, sample = self._names[place], self._samples[place]
-        text, known = self._before.get(name), self._journal.entries(name)
-        is_ours = any(same_text(text or "", e.caption.text) and not e.corrected for e in known)
-        if self._redo or text is None or is_ours or not (known or text.strip()):
-            return self._journal.current(name, sample, settings)
-        caption = with_text(known[-1].caption if known else Caption("", ""), text)
-        if known and (last := known[-1].for_photo(sample)):
-            return dataclasses.replace(last, caption=caption, settings=NO_SETTINGS, corrected=True)
-        if known and sample.path and files.exists(sample.path):
-            warn(f"{sample.path} has changed, and keeps its corrected caption in {self.path}.")
-        return Entry.of(sample, Caption(text, ""), NO_SETTINGS, corrected=True)
+    def _plan(self, index: int, settings: str) -> Entry | None:
+        key, photo = self.keys[index], self._photos[index]
+        row, known = self._before.get(key), self._known[key]
+        if self._redo or not row or not is_users(row, known):
+            return self.journal.current(key, photo, settings)
+        last = known[-1] if known else Entry()
+        accepted = models_entry(row, known)
+        caption = accepted.caption if accepted else with_text(last.caption, row["caption"])
+        if last.content.digest and photo.stat and not photo.holds(last.content):
+            warn(
+                f"{photo.sample.path} has changed, and keeps your caption in {self.path}. Check it."
+            )
+            caption = dataclasses.replace(caption, warnings=(CHANGED,))
+        elif CHANGED in row.get("warnings", "") and text_hash(row["caption"]) == last.seen:
+            caption = dataclasses.replace(caption, warnings=(CHANGED,))
+        return Entry(caption, NO_SETTINGS, photo.inputs, last.content, corrected=True)
 
-    def _replaces_rows(self) -> bool:
-        return any(
-            name in self._before and not (kept and same_text(kept.caption.text, self._before[name]))
-            for name, kept in zip(self._names, self._kept, strict=True)
-        )
-
-    def _warn_of_doubts(self) -> None:
-        pairs = list(zip(self._names, self._kept, strict=True))
-        if unknown := sum(bool(kept and not self._journal.entries(name)) for name, kept in pairs):
+    def _warn_of_doubts(self, rows: Rows) -> None:
+        if rows.renamed:
+            usual, name = (
+                self._photos[rows.renamed[0]].sample.file_name,
+                rows.names[rows.renamed[0]],
+            )
+            say(f"In {self.path}, {usual} is another photo's row. This one's is {name}.")
+        pairs = zip(self.keys, self._kept, strict=True)
+        if unknown := sum(bool(kept and not self._known[key]) for key, kept in pairs):
             warn(
                 f"There is no record of what wrote {unknown:,} caption(s) in {self.path}, so they "
                 "are kept as yours, whatever the flags. --redo replaces them."
             )
-        for name in self._names:
-            texts = [entry.caption.text for entry in self._journal.entries(name)]
-            if _in_ansi(name) in self._before or self._before.get(name, "") in map(_in_ansi, texts):
+        for key, known in self._known.items():
+            text = self._before.get(key, {}).get("caption", "")
+            if _in_ansi(key) in self._before or any(
+                text == _in_ansi(e.caption.text) for e in known
+            ):
                 warn(
-                    f"{self.path} has ? in place of letters, as in the row of {name}. "
+                    f"{self.path} has ? in place of letters, as in the row of {key}. "
                     "Put them back, and save it as CSV UTF-8."
                 )
                 break
 
-    def _read(self) -> tuple[tables.Table, bool]:
-        """The file as it is now, and whether it ends in a row that a kill has cut."""
-        table = tables.empty(self.path)
+    def _read(self) -> tuple[Table, str]:
+        """The table as it is now, and the start of a last row if a stopped run left only that."""
+        text = text_files.read_text(self.path) if files.exists(self.path) else ""
+        start, _, last = text.rpartition("\n")
+        if last and self.journal.was_stopped:
+            with contextlib.suppress(DnocError):  # Then that line is only a part of its row.
+                whole = tables.parsed(start, self.path).mended(last)
+                return tables.parsed(f"{start}\n{whole}", self.path), "" if whole == last else last
         try:
-            text = text_files.read_text(self.path) if files.exists(self.path) else ""
-            last = text.rpartition("\n")[2]
-            is_cut = bool(last) and self._journal.was_stopped and table.is_cut(last)
-            if (text := text.removesuffix(last) if is_cut else text).strip():
-                table.parse(text, self.path)
+            return tables.parsed(text, self.path), ""
         except DnocError as error:
-            if not self._redo:
-                raise DnocError(f"{error} Mend it, or add --redo to replace it.") from None
-            return tables.empty(self.path), False
-        return table, is_cut
+            raise DnocError(f"{error} Mend it, or choose another --output.") from None
 
-    def _append(self, place: int) -> None:
+    def _write(self, table: Table, path: str, copy_because: str = "") -> None:
+        if copy_because:
+            say(f"{copy_because} The table as it was is in {keep_copy(self.path)}.")
+        files.write_text(path, table.content(), like=self.path)
+
+    def _commit(self, rows: Rows) -> None:
+        """Replaces the table and the journal as one, since names tie the two together."""
+        names = ", ".join(rows.shelved[:5]) + " and more" * (len(rows.shelved) > 5)
+        because = f"The photo is gone or is now another, so your text was taken out for {names}."
+        self.journal.finish()
+        self.journal.history |= rows.history
+        table, book = _staged(self._file), _staged(self.journal.path)
+        self._write(self.table, table, f"warning: {because}" if rows.shelved else "")
+        files.write_text(book, journal.as_text(self.journal.history), like=self.path)
+        if self.table.rows or self.had_rows:
+            files.rename(table, self._file)
+        files.remove(table)
+        self._finish_commit()
+
+    def _finish_commit(self) -> None:
+        """A staged journal counts once the staged table has taken the old one's place."""
+        table, book = _staged(self._file), _staged(journal_of(self.path))
+        if files.exists(book) and not files.exists(table):
+            files.rename(book, journal_of(self.path))
+        files.remove(book)
+        files.remove(table)
+
+    def _append(self, index: int) -> None:
         """Adds one line, unless the file is not as this run last left it."""
         if files.exists(self.path) and files.size_and_time(self.path) == self._stat:
             with open(self.path, "a", encoding="utf-8", errors="replace", newline="") as file:
-                file.write(self.table.line(self.table.row(self._samples[place], self._new[place])))
+                file.write(self.table.line(self.table.cells(self.samples[index], self._new[index])))
         else:
             self._save(last=False)
         self._stat = files.size_and_time(self.path)
 
     def _save(self, last: bool) -> None:
         """Merges with the file as it is now, since a user may have saved it during the run."""
-        table, is_cut = self._read()
-        held, found = _by_name(table), table.content()
-        for place, (name, sample) in enumerate(zip(self._names, self._samples, strict=True)):
-            row, text = held.get(name, (None, ""))
+        table, cut = self._read()
+        rows, found, replaced = table.by_name(), table.content(), 0
+        for index, (key, sample) in enumerate(zip(self.keys, self.samples, strict=True)):
+            row, kept, known = rows.get(key), self._kept[index], self._known[key]
+            earlier = [*(entry.caption for entry in known), Caption("", "", warnings=(CHANGED,))]
             if row is None:
-                if place in self._new:
-                    table.rows.append(table.row(sample, self._new[place]))
-            elif place in self._new and name in self._before and text == self._before[name]:
-                table.rows[row] = table.row(sample, self._new[place], table.rows[row])
-            else:
-                table.rows[row] = table.renumbered(table.rows[row], sample)
-        if last and self._redo and self._new:
-            written, others = table.held(), (held[name][0] for name in held.keys() - self._names)
-            gone = {row for row in others if not self._has_photo(written[row][0])}
-            table.rows = [row for number, row in enumerate(table.rows) if number not in gone]
-            self.others -= len(gone)
-        content = table.content()
-        if content != found or is_cut or not last or not (self._samples or table.rows):
-            files.write_text(self.path, content)
+                table.rows += [table.cells(sample, self._new[index])] if index in self._new else []
+            elif _is_edited(row, self._before.get(key)):
+                continue
+            elif index in self._new:
+                replaced += is_users(row, known)
+                row.pop(tables.REVIEWED, None)
+                table.fill(row, sample, self._new[index], earlier if known else [])
+            elif kept and kept.corrected and any(entry.caption.text for entry in known):
+                table.fill(filled := dict(row), sample, kept.caption, earlier)
+                row.update({column: filled[column] for column in _OF_THE_TEXT if column in row})
+            if row and "image_id" in row and isinstance(sample.image_id, int):
+                row["image_id"] = sample.image_id
+        because = f"--redo replaced {replaced:,} caption(s) of yours." if replaced else ""
+        because = because or ("Its last line was cut off." if cut and "," in cut else "")
+        is_empty = not (self._photos or table.rows)
+        if table.content() != found or cut or not last or is_empty or self._is_untidy(table):
+            self._write(table, self.path, because)
         self.table = table
 
-    def _has_photo(self, file_name: str) -> bool:
-        return any(files.exists(root + file_name) for root in self._roots)
+    def _is_untidy(self, table: Table) -> bool:
+        """A `metadata.csv` must be just as we write it, whichever program saved it last."""
+        if not (isinstance(table, tables.MetadataCsv) and table.rows):
+            return False
+        return files.read_bytes(self.path) != table.content().encode(errors="replace")
 
 
-def _by_name(table: tables.Table) -> dict[str, tuple[int, str]]:
-    """Each row's place and caption."""
-    held = table.held()
-    names = row_names(name for name, _ in held)
-    return {name: (place, held[place][1]) for place, name in enumerate(names)}
+def _named(sample: Sample, name: str) -> Sample:
+    is_named = sample.image_id == sample.file_name
+    return dataclasses.replace(
+        sample, file_name=name, image_id=name if is_named else sample.image_id
+    )
+
+
+def _staged(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name}.next")
+
+
+def _is_edited(row: Row, before: Row | None) -> bool:
+    if before is None or tables.is_reviewed(row) != tables.is_reviewed(before):
+        return True
+    return plain(row["caption"]) != plain(before["caption"])
 
 
 def _in_ansi(text: str) -> str | None:

@@ -17,11 +17,13 @@ from dnoc_tf.evaluation.f1 import Outcomes
 from dnoc_tf.evaluation.scores import CAPTION_METRICS
 from dnoc_tf.formats.sample import Captioned, Sample
 from dnoc_tf.outputs import drawing
+from dnoc_tf.outputs.ownership import refuse_foreign
 from dnoc_tf.text.caption import Caption
 
 MAX_CARDS = 300
 """With thumbnails of `SIDE` pixels, this keeps a page near 10 MB for any number of images."""
 SIDE = 360
+_SIGNATURE = b".mention.novel {"
 _KINDS = ("hit", "miss", "false alarm")
 
 Tags = list[tuple[str, str]]
@@ -51,6 +53,11 @@ def _choose(tags: Sequence[Tags], limit: int) -> list[int]:
     order = sorted(groups, key=lambda tag: (not tag[0], tag))
     turns = itertools.chain.from_iterable(itertools.zip_longest(*(groups[tag] for tag in order)))
     return list(dict.fromkeys(place for place in turns if place is not None))[:limit]
+
+
+def check_page(path: str | None) -> None:
+    """Refuses to replace a file that lacks the start of our style sheet."""
+    refuse_foreign(path, "a report", lambda page: _SIGNATURE in files.read_start(page, 8000))
 
 
 def write_page(path: str, template: str, marked: Sequence[str], **fields: Any) -> None:

@@ -1,18 +1,25 @@
 """`caption --report`: one page in which captions are checked, corrected and saved as CSV."""
 
 import os
+import re
+import time
+import urllib.parse
 from collections.abc import Callable
 from typing import Any
 
 from dnoc_tf.common import files, parallel
+from dnoc_tf.formats import rotation
 from dnoc_tf.outputs import report, tables
 from dnoc_tf.outputs.destinations import Destinations
-from dnoc_tf.outputs.output_file import row_names
+from dnoc_tf.outputs.photo_file import PhotoFile
 from dnoc_tf.text.caption import Caption
 
 MAX_CARDS = 5000
 """The CSV that the page saves has the other images' rows too."""
-_MANY, _SIDE_OF_MANY = 500, 240
+_SIDES = {100: 1280, 500: 640, MAX_CARDS: 240}
+"""Pixels of each photo in the page, for up to so many photos. A page then stays near 30 MB."""
+_SHOWN_BY_BROWSERS = ".jpg", ".jpeg", ".png", ".webp", ".gif", ".avif", ".bmp"
+_ID = re.compile(rb'const sheet = .*"id": "(\w+)"')
 
 
 def sureness(caption: Caption) -> tuple[bool, float]:
@@ -24,38 +31,62 @@ def sureness(caption: Caption) -> tuple[bool, float]:
     return not caption.warnings, weakest if caption.confidence is None else caption.confidence
 
 
-def _sheet(destinations: Destinations) -> tuple[tables.Csv, str]:
-    """The CSV to save, with its name: the output itself if that is one, with the user's columns."""
-    output = destinations.output
+def _sheet(destinations: Destinations) -> tuple[tables.Csv, str, dict[int, str]]:
+    """The CSV to save, its name, and each image's key in it. It is the output, if that is a CSV."""
+    output, captions = destinations.output, destinations.captions
     if output and isinstance(output.table, tables.Csv):
-        return output.table, os.path.basename(output.path)
-    sheet, samples = tables.Csv(), destinations.samples
-    sheet.rows = [sheet.row(samples[place], said) for place, said in destinations.captions.items()]
-    return sheet, "captions.csv"
+        return output.table, os.path.basename(output.path), dict(enumerate(output.keys))
+    sheet = tables.Csv()
+    sheet.rows = [sheet.cells(destinations.samples[i], said) for i, said in captions.items()]
+    return sheet, "captions.csv", dict(zip(captions, sheet.by_name(), strict=True))
+
+
+def _id_of(page: str) -> str:
+    """What a browser keeps the edits under. A page hands it on, so that a moved folder has them."""
+    earlier = _ID.search(files.read_bytes(page)) if files.exists(page) else None
+    return earlier[1].decode() if earlier else files.fingerprint(files.absolute(page))
+
+
+def _link(photo: PhotoFile, page: str) -> str:
+    """The way from the page to the photo's own file, if a browser shows that as we read it."""
+    is_local = not (files.is_remote(photo.place) or files.is_remote(page))
+    if not (is_local and photo.place.lower().endswith(_SHOWN_BY_BROWSERS)):
+        return ""
+    way = os.path.relpath(photo.place, files.resolved(os.path.dirname(page) or "."))
+    return "" if rotation.in_sidecar(photo.place) else f"./{urllib.parse.quote(os.fsencode(way))}"
 
 
 def write_review(path: str, destinations: Destinations, is_novel: Callable[[str], bool]) -> None:
-    """Writes the page. Captions that a user has already corrected come last."""
-    samples, captions = destinations.samples, destinations.captions
-    corrected, (sheet, sheet_name) = destinations.corrected, _sheet(destinations)
-    held = sheet.held()
-    rows = {name: row for row, name in enumerate(row_names(name for name, _ in held))}
-    names = dict(zip(captions, row_names(samples[p].file_name for p in captions), strict=True))
-    shown = [place for place in captions if names[place] in rows]
-    shown = sorted(shown, key=lambda p: (p in corrected, sureness(captions[p])))[:MAX_CARDS]
-    side = _SIDE_OF_MANY if len(shown) > _MANY else report.SIDE
+    """Writes the page. Captions that a user has already corrected or accepted come last."""
+    captions, corrected, output = destinations.captions, destinations.corrected, destinations.output
+    sheet, sheet_name, keys = _sheet(destinations)
+    rows = sheet.by_name()
+    shown = [index for index in captions if keys[index] in rows]
+    shown = sorted(shown, key=lambda i: (i in corrected, sureness(captions[i])))[:MAX_CARDS]
+    links = {index: _link(destinations.photos[index], path) for index in shown}
+    counts = {True: len(shown), False: sum(not link for link in links.values())}
+    sides = {has: next(s for most, s in _SIDES.items() if n <= most) for has, n in counts.items()}
 
-    def card(place: int) -> dict[str, Any]:
-        labels = dict.fromkeys(mention.label for mention in captions[place].mentions)
-        drawn = report.card(samples[place], captions[place], [(name, "") for name in labels], side)
-        return drawn | {"corrected": place in corrected}
+    def card(index: int) -> dict[str, Any]:
+        tags = [(label, "") for label in dict.fromkeys(m.label for m in captions[index].mentions)]
+        side, row = sides[bool(links[index])], rows[keys[index]]
+        drawn = report.card(destinations.samples[index], captions[index], tags, side)
+        own = index in corrected and not tables.is_reviewed(row)
+        return drawn | {"corrected": own, "link": links[index]}
 
-    def editable(place: int) -> dict[str, Any]:
-        row, warnings = rows[names[place]], " ".join(captions[place].warnings)
-        facts = {"row": row, "text": held[row][1], "corrected": place in corrected}
-        return {"name": names[place], "warnings": warnings, **facts}
-
+    if output and output.table is sheet:
+        digests = {
+            key: entries[-1].content.digest
+            for key in rows
+            if (entries := output.journal.entries(key))
+        }
+    else:
+        digests = {keys[index]: destinations.photos[index].digest for index in captions}
+    users = {keys[index] for index in corrected}
     cards = [future.result() for future in parallel.map_ahead(card, shown)]
+    head, numbers = sheet.head(), {key: number for number, key in enumerate(rows)}
+    columns = list(sheet.headers)
+    sheet.headers.setdefault(tables.REVIEWED, tables.REVIEWED)
     report.write_page(
         path,
         "report.review.html",
@@ -67,13 +98,26 @@ def write_review(path: str, destinations: Destinations, is_novel: Callable[[str]
         selection="the least sure",
         is_novel=is_novel,
         sheet={
-            "id": files.fingerprint(files.absolute(path)),
+            "id": _id_of(path),
+            "made": time.time_ns() // 1_000_000,
             "name": sheet_name,
-            "head": sheet.head(),
-            "rows": sheet.rows,
-            "column": sheet.places["caption"],
+            "head": head,
+            "headWithReviewed": sheet.head(),
+            "columns": columns,
             "delimiter": sheet.delimiter,
-            "formula": tables.FORMULA.pattern,
-            "cards": list(map(editable, shown)),
+            "formula": sheet.formula.pattern,
+            "blank": sheet.blank,
+            "rows": [
+                {
+                    "name": key,
+                    "photo": digests.get(key, ""),
+                    "text": row["caption"],
+                    "accepted": tables.is_reviewed(row),
+                    "corrected": key in users and not tables.is_reviewed(row),
+                    "cells": sheet.written(row)[: len(columns)],
+                }
+                for key, row in rows.items()
+            ],
+            "cards": [numbers[keys[index]] for index in shown],
         },
     )

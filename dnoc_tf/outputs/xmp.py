@@ -1,7 +1,8 @@
 """Edits the few fields of an XMP packet that a caption fills, and leaves all others as they are."""
 
+import copy
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -18,10 +19,10 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Field(NamedTuple):
-    """An XMP property that holds an array.
+    """An XMP property.
 
     Attributes:
-      array: "Alt" for a text in several languages; "Bag" or "Seq" for a list.
+      array: "Alt" for a text in several languages; "Bag" or "Seq" for a list; or "".
       levels: What parts the levels of a keyword such as `Pets/Rex`.
     """
 
@@ -36,10 +37,12 @@ class Field(NamedTuple):
         return f"{{{self.namespace}}}{self.name}"
 
 
-_DC = "dc", "http://purl.org/dc/elements/1.1/"
-_IPTC = "Iptc4xmpCore", "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/"
-TEXTS = Field(*_DC, "description", "Alt"), Field(*_IPTC, "AltTextAccessibility", "Alt")
-_SUBJECT = Field(*_DC, "subject", "Bag")
+DC = "dc", "http://purl.org/dc/elements/1.1/"
+IPTC = "Iptc4xmpCore", "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/"
+DESCRIPTION = Field(*DC, "description", "Alt")
+IMAGE_DESCRIPTION = Field("tiff", "http://ns.adobe.com/tiff/1.0/", "ImageDescription", "Alt")
+ALT_TEXT = Field(*IPTC, "AltTextAccessibility", "Alt")
+SUBJECT = Field(*DC, "subject", "Bag")
 _DIGIKAM = Field("digiKam", "http://www.digikam.org/ns/1.0/", "TagsList", "Seq", "/")
 _LIGHTROOM = Field("lr", "http://ns.adobe.com/lightroom/1.0/", "hierarchicalSubject", "Bag", "|")
 
@@ -83,33 +86,73 @@ class Xmp:
 
     def keywords(self) -> set[str]:
         """Those that programs show: without their levels, and from the list that they prefer."""
-        field = next((f for f in (_DIGIKAM, _LIGHTROOM) if self._find(f) is not None), _SUBJECT)
+        field = next((f for f in (_DIGIKAM, _LIGHTROOM) if self._find(f) is not None), SUBJECT)
         return {_leaf(field, item.text or "") for item in self._items(field)}
 
     def has_keyword(self, keyword: str) -> bool:
         return not self.keywords().isdisjoint(_flat(f, keyword) for f in (_DIGIKAM, _LIGHTROOM))
 
-    def change_keywords(self, add: Sequence[str], remove: Collection[str]) -> None:
-        """Immich reads digiKam's list or else Lightroom's, so a new list must hide no old one."""
+    def change_keywords(
+        self, add: Sequence[str], remove: Collection[str], beneath: Sequence[str] = ()
+    ) -> None:
+        """Immich reads digiKam's list or else Lightroom's, so a new list must hide no old one.
+
+        Args:
+          beneath: The photo's IPTC keywords, which Immich reads if there is neither list.
+        """
         lists = [field for field in (_DIGIKAM, _LIGHTROOM) if self._find(field) is not None]
         if add and not lists:
             lists = [_DIGIKAM]
-            self._extend(_DIGIKAM, [item.text or "" for item in self._items(_SUBJECT)])
-        for field in (_SUBJECT, *lists):
+            self.extend(_DIGIKAM, [*self.values(SUBJECT), *beneath])
+        for field in (SUBJECT, *lists):
             for item in self._items(field):
                 if item.text in (_flat(field, keyword) for keyword in remove):
                     item.getparent().remove(item)
-            self._extend(field, add)
-            if remove and (array := self._find(field)) is not None and not len(array):
-                (element := array.getparent()).getparent().remove(element)
+            self.extend(field, add)
+            if remove and not self._items(field):
+                self.remove(field)
 
-    def take_from(self, other: "Xmp") -> None:
-        """Copies another packet's description, alt text and keywords into an empty one."""
-        for field in (*TEXTS, _SUBJECT, _DIGIKAM, _LIGHTROOM):
-            for item in other._items(field):
-                etree.SubElement(self._array(field), item.tag, item.attrib).text = item.text
+    def values(self, field: Field) -> list[str]:
+        return [item.text for item in self._items(field) if item.text]
 
-    def _extend(self, field: Field, keywords: Sequence[str]) -> None:
+    def set_default(self, field: Field, values: Sequence[str]) -> None:
+        """Gives the field these values, unless it has any."""
+        if not values or field.tag in self._properties():
+            return
+        if field.array == "Alt":
+            self.set_text(field, values[0])
+        elif field.array:
+            self.extend(field, values)
+        else:
+            self._element(self._description(), field).text = storable(values[0])
+
+    def remove(self, field: Field) -> None:
+        if (array := self._find(field)) is not None:
+            (element := array.getparent()).getparent().remove(element)
+
+    def take_from(self, other: "Xmp", wanted: Callable[[str], bool] = lambda tag: True) -> None:
+        """Copies each `wanted` property that this packet lacks, with all that is inside it."""
+        own = self._properties()
+        for tag, holder in other._properties().items():
+            if tag in own or not wanted(tag):
+                continue
+            space = etree.QName(tag).namespace
+            if (element := holder.find(tag)) is not None:
+                self._description().append(copy.deepcopy(element))
+            else:
+                prefix = {p: uri for p, uri in holder.nsmap.items() if uri == space}
+                etree.SubElement(self._description(), tag, nsmap=prefix).text = holder.get(tag)
+
+    def _properties(self) -> dict[str, Any]:
+        """The `rdf:Description` that holds each property, as an element or as an attribute."""
+        return {
+            tag: description
+            for description in self._rdf.iterfind(f"{_RDF}Description")
+            for tag in (*description.attrib, *(each.tag for each in description.iterfind("*")))
+            if tag.startswith("{") and not tag.startswith((_RDF, _LANGUAGE))
+        }
+
+    def extend(self, field: Field, keywords: Sequence[str]) -> None:
         present = {_leaf(field, item.text or "") for item in self._items(field)}
         for keyword in dict.fromkeys(_flat(field, keyword) for keyword in keywords):
             if keyword not in present:
@@ -136,11 +179,13 @@ class Xmp:
 
     def _array(self, field: Field) -> Any:
         if self._find(field) is None:
-            if (description := self._rdf.find(f"{_RDF}Description")) is None:
-                about = {f"{_RDF}about": ""}
-                description = etree.SubElement(self._rdf, f"{_RDF}Description", about)
-            self._element(description, field).tail = "\n"
+            self._element(self._description(), field).tail = "\n"
         return self._find(field)
+
+    def _description(self) -> Any:
+        if (description := self._rdf.find(f"{_RDF}Description")) is None:
+            description = etree.SubElement(self._rdf, f"{_RDF}Description", {f"{_RDF}about": ""})
+        return description
 
     @staticmethod
     def _element(description: Any, field: Field) -> Any:

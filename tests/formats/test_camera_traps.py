@@ -122,3 +122,14 @@ def test_speciesnets_classes_in_a_table_are_their_common_names(found, capsys):
     samples = found({"t.csv": f"file,label\na,{LYNX}\nb,{BLANK}"}, "t.csv")
     assert labels_of(samples) == {"a": ["eurasian lynx"], "b": []}
     assert not capsys.readouterr().err
+
+
+def test_a_box_whose_score_megadetector_has_negated_is_dropped(found):
+    batch = megadetector([animal(conf=-0.62, bbox=[0.5, 0.5, 0.2, 0.2]), animal()])
+    check(found({"b.json": batch}, "b.json")["a.jpg"], "animal", score=0.9)
+
+
+def test_boxes_turn_with_a_photo_that_its_sidecar_turns(found):
+    contents = {"b.json": megadetector([animal(bbox=[0, 0, 0.5, 0.2])]), "a.jpg": None}
+    contents["a.jpg.xmp"] = "<tiff:Orientation>6</tiff:Orientation>"
+    check(found(contents, "b.json", photos=["."])["a.jpg"], "animal", (0.8, 0, 1, 0.5), 0.9)

@@ -10,7 +10,7 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from dnoc_tf.formats import photos
 
@@ -157,3 +157,36 @@ def test_an_icon_on_transparency_stands_out_from_its_backdrop(ink, backdrop):
 
 def test_libheif_has_the_fix_for_cve_2026_84383():
     assert tuple(map(int, pillow_heif.libheif_version().split("."))) >= (1, 23, 2)
+
+
+@pytest.mark.parametrize("name", ["a.png.xmp", "a.xmp"])
+@pytest.mark.parametrize(
+    "xmp", ['<d tiff:Orientation="8"/>', "<tiff:Orientation xmlns:tiff='t'>8</tiff:Orientation>"]
+)
+@pytest.mark.parametrize("own", [1, 3, 6])
+def test_a_sidecars_rotation_takes_the_place_of_the_photos_own(own, xmp, name, tmp_path):
+    stored, exif = np.arange(24, dtype=np.uint8).reshape(2, 4, 3), Image.Exif()
+    exif[0x0112] = own
+    Image.fromarray(stored).save(tmp_path / "a.png", exif=exif)
+    (tmp_path / name).write_text(xmp)
+    np.testing.assert_array_equal(photos.read_photo(tmp_path / "a.png"), np.rot90(stored))
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "PNG"])
+@pytest.mark.parametrize("curve, signal", [(16, 0.38), (18, 0.38)], ids=["PQ", "HLG"])
+def test_an_hdr_grey_card_is_the_grey_of_an_ordinary_photo(curve, signal, kind):
+    """ITU-R BT.2408 puts an 18% card at 38% of either signal. It is 26 nits of a white of 203."""
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"cICP", bytes([9, curve, 0, 1]))
+    colours = {"color_primaries": 9, "transfer_characteristics": curve, "save_nclx_profile": True}
+    image = Image.new("RGB", (64, 64), (round(255 * signal),) * 3)
+    image.paste((round(255 * (0.58 if curve == 16 else 0.75)),) * 3, (32, 0, 64, 64))  # White.
+    image.save(file := io.BytesIO(), kind, pnginfo=chunks, quality=100, **colours)
+    pixels = photos.read_photo(file.getvalue())
+    assert pixels[0, 0].tolist() == pytest.approx([100] * 3, abs=4) and pixels[0, -1].min() > 243
+
+
+def test_a_real_pq_photo_has_the_pixels_of_its_ordinary_twin(shared):
+    names = "monster_toy_pq.heic", "monster_toy_sdr.jpg"
+    hdr, sdr = (photos.read_photo(shared / "cases/photos" / name).astype(int) for name in names)
+    assert abs(hdr - sdr).mean() < 5

@@ -18,7 +18,7 @@ def page():
         browser = driver.chromium.launch(
             executable_path=path, args=_FLAGS, chromium_sandbox=os.geteuid() != 0
         )
-        yield browser.new_page()
+        yield browser.new_context().new_page()
         browser.close()
 
 

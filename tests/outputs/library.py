@@ -1,6 +1,7 @@
 """A folder of one-colour photos, and `dnoc caption` with a stand-in that names their colour."""
 
 import csv
+import itertools
 import os
 import pathlib
 import signal
@@ -16,13 +17,14 @@ SCORES = {"red": 0.9, "blue": 0.4, "green": 0.95, "white": 0.6}
 CONFIDENCE = {"red": 0.75, "blue": 0.25, "green": 0.5, "white": 0.625}
 DOUBT = "it may be grass."
 """The warning for a green photo."""
+_NUMBERS = itertools.count()
 
 
 class ColourCaptioner:
-    """Writes "a red ball". The variables THING, MODEL_USED and PAUSE_AFTER change what it does."""
+    """Writes "a red ball". The variables THING and PAUSE_AFTER change what it does."""
 
     def __init__(self, model, prefix, **_):
-        self._model, self._prefix = os.environ.get("MODEL_USED", model), prefix
+        self._model, self._prefix = model, prefix
         pathlib.Path("seen").touch()
 
     def stream(self, photos, detections, mention):
@@ -64,12 +66,15 @@ class Library:
             self.add(f"{name}.png", colour)
 
     def add(self, name, colour, **options):
-        (self.photos / name).parent.mkdir(exist_ok=True)
-        Image.new("RGB", (40, 30), colour).save(self.photos / name, **options)
+        """No two are the same file, since each has a pixel of its own."""
+        (self.photos / name).parent.mkdir(exist_ok=True, parents=True)
+        image = Image.new("RGB", (40, 30), colour)
+        image.putpixel((39, 29), (*divmod(next(_NUMBERS), 256), 0))
+        image.save(self.photos / name, **options)
 
     def caption(self, *flags, photos="photos", **options):
         (self.folder / "seen").unlink(missing_ok=True)
-        command = "caption", "--model=small", *flags, photos
+        command = "caption", "--model=small", *flags, *photos.split()
         return dnoc(*command, cwd=self.folder, before=_stand_in, **options)
 
     def paused(self, *flags, after):
@@ -94,6 +99,13 @@ class Library:
 
     def captions(self, name="alt.csv"):
         return [row[1] for row in self.rows(name)[1:]]
+
+    def table(self, name="alt.csv"):
+        return {row[0]: row[1] for row in self.rows(name)[1:]}
+
+    def copies(self):
+        """All that was copied aside."""
+        return "".join(path.read_text() for path in self.folder.rglob(".dnoc-replaced/*"))
 
     def edit(self, name, old, new):
         content = (self.folder / name).read_bytes()

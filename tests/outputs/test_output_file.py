@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 
 import pytest
+from PIL import Image
 
+from dnoc_tf.outputs.output_file import CHANGED
 from tests.formats.saving import ENCODINGS, table
 from tests.outputs.library import DOUBT, Library
 
@@ -17,6 +20,7 @@ CSV = "--output=alt.csv"
 def test_only_new_and_changed_photos_are_captioned_and_corrections_stay(name, library):
     library.caption(flag := f"--output={name}")
     library.edit(name, "a red ball", "Zoë's ball")
+    library.caption(flag)
     before = (library.folder / name).stat()
     again = library.caption(flag)
     assert library.seen() is None and (library.folder / name).stat().st_ino == before.st_ino
@@ -90,15 +94,20 @@ def test_redo_replaces_corrections_and_goes_on_after_a_stop(library):
     assert library.captions()[0] == "mine"
     (library.photos / "b.png").unlink()
     library.caption(CSV, "--redo")
-    assert library.captions() == ["a red ball", "a green ball"] and library.seen() == ["c"]
+    assert library.captions() == ["a red ball", "a blue ball", "a green ball"]
+    assert library.seen() == ["c"] and '"mine"' in library.copies()
 
 
-def test_redo_of_one_photo_leaves_the_others(library):
+def test_redo_of_one_photo_leaves_the_others_and_says_where_the_old_text_is(library):
+    library.add("blog/a.png", "white")
     library.caption(CSV)
     library.edit("alt.csv", "a red ball", "mine")
-    library.edit("alt.csv", "a blue ball", "mine too")
-    library.caption(CSV, "--redo", photos="photos/a.png")
-    assert library.captions() == ["a red ball", "mine too", "a green ball"]
+    library.edit("alt.csv", "a white ball", "mine too")
+    said = library.caption(CSV, "--redo", photos="photos/blog/a.png").err
+    assert library.captions() == ["mine", "a blue ball", "a white ball", "a green ball"]
+    assert (
+        "mine too" in (library.folder / re.search(r"\.dnoc-replaced/\S+csv", said)[0]).read_text()
+    )
 
 
 def test_a_correction_saved_during_a_run_stays(library):
@@ -109,12 +118,66 @@ def test_a_correction_saved_during_a_run_stays(library):
     assert library.captions() == ["mine", "P a blue ball", "P a green ball"]
 
 
-def test_a_changed_photo_keeps_its_correction_with_one_warning(library):
+def test_a_photo_that_was_saved_again_keeps_its_correction_with_a_warning(library):
     library.caption(CSV)
     library.edit("alt.csv", "a red ball", "mine")
-    library.add("a.png", "white")
+    Image.open(library.photos / "a.png").resize((80, 60)).save(library.photos / "a.png")
     assert "a.png has changed" in library.caption(CSV).err
-    assert "has changed" not in library.caption(CSV).err and library.captions()[0] == "mine"
+    assert "has changed" not in library.caption(CSV).err
+    assert library.rows()[1] == ["a.png", "mine", "ball", "", CHANGED]
+    library.edit("alt.csv", "mine", "checked")
+    library.caption(CSV)
+    assert library.rows()[1] == ["a.png", "checked", "ball", "", ""]
+
+
+def test_a_corrected_row_drops_the_models_confidence_and_warnings(library):
+    library.caption(CSV)
+    library.caption("--output=r.jsonl")
+    for name in ("alt.csv", "r.jsonl"):
+        library.edit(name, "a green ball", "my ball")
+        library.caption(f"--output={name}")
+    assert library.rows()[3] == ["c.png", "my ball", "ball", "", ""]
+    row = json.loads((library.folder / "r.jsonl").read_text().splitlines()[2])
+    assert (row["confidence"], row["warnings"], row["mentions"][0]["start"]) == (None, [], 3)
+    library.edit("alt.csv", "my ball", "a green ball")
+    library.caption(CSV)
+    assert library.rows()[3] == ["c.png", "a green ball", "ball", "0.50", DOUBT]
+
+
+@pytest.mark.parametrize("typed", ["mine, all mine", "mine,all mine"])
+@pytest.mark.parametrize("note", ["page 7", ""])
+def test_a_stray_comma_costs_no_column(typed, note, library):
+    library.caption(CSV)
+    (library.folder / "alt.csv").write_text(
+        "file_name,caption,objects,confidence,warnings,note\n"
+        f"a.png,{typed},ball,0.75,,{note}\nb.png,mine too,ball,0.25,,page 8\n"
+    )
+    library.caption(CSV, "--redo", photos="photos/b.png")
+    assert [(row[1], row[5]) for row in library.rows()[1:]] == [
+        (typed, note),
+        ("a blue ball", "page 8"),
+    ]
+
+
+@pytest.mark.parametrize("text", ["mine", "two\nlines", 'a 5"" disk'])
+def test_a_last_row_that_was_edited_after_a_kill_survives(text, library):
+    library.stopped(CSV, after=2)
+    path = library.folder / "alt.csv"
+    path.write_bytes(path.read_bytes().replace(b"a blue ball", text.encode()).rstrip())
+    library.caption(CSV)
+    assert library.captions() == ["a red ball", text.replace('""', '"'), "a green ball"]
+
+
+def test_a_rewrite_keeps_the_permissions_and_follows_a_link(library):
+    library.caption("--output=real.csv")
+    (library.folder / "real.csv").chmod(0o600)
+    (library.folder / "alt.csv").symlink_to("real.csv")
+    library.edit("real.csv", "a red ball", "secret")
+    library.caption(CSV, "--redo", "--prefix=P")
+    assert (library.folder / "alt.csv").is_symlink()
+    assert library.captions("real.csv")[0] == "P a red ball"
+    for path in (library.folder / "real.csv", *library.folder.glob(".dnoc-replaced/*")):
+        assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_unreadable_photos_load_no_model_and_cost_no_row(library):
@@ -141,13 +204,6 @@ def test_an_output_of_an_earlier_release_is_kept_whatever_the_flags(library):
     ]
 
 
-def test_a_fallback_models_rows_are_not_done(library):
-    library.caption(CSV, "--sidecars=txt", env={"MODEL_USED": "another", "THING": "blob"})
-    library.caption(CSV, "--sidecars=txt")
-    assert library.captions()[0] == "a red ball" and library.seen() == ["a", "b", "c"]
-    assert (library.photos / "a.txt").read_text() == "a red ball\n"
-
-
 def test_warnings_survive_a_stop_and_a_users_keys_survive_new_settings(library):
     library.add("d.png", "red")
     library.stopped("--output=r.jsonl", after=3)
@@ -171,16 +227,26 @@ def test_warnings_survive_a_stop_and_a_users_keys_survive_new_settings(library):
     [
         ("alt.csv", "file_name,alt\na.png,mine\n", "no columns named file_name and caption"),
         ("alt.csv", 'file_name,caption\na.png,"mine\nb.png,x\n', "line 2: a quote"),
-        ("alt.csv", "file_name,caption\na.png,mine, all mine\n", "line 2 has more cells"),
+        ("alt.csv", "file_name,caption,note\na.png,mine,all,mine\n", "line 2 has more cells"),
         ("alt.json", '{"images": []}', "has no 'caption'"),
     ],
 )
-def test_a_file_that_cannot_be_read_is_replaced_only_with_redo(name, content, cause, library):
+def test_a_file_that_cannot_be_read_is_refused_even_with_redo(name, content, cause, library):
     (path := library.folder / name).write_text(content)
-    refused = library.caption(f"--output={name}", status=1).err
-    assert cause in refused and "--redo" in refused and path.read_text() == content
-    library.caption(f"--output={name}", "--redo")
-    assert "a red ball" in path.read_text()
+    assert cause in library.caption(f"--output={name}", "--redo", status=1).err
+    assert path.read_text() == content
+
+
+@pytest.mark.parametrize(
+    "flag, name", [("--report=index.html", "index.html"), ("--pictures=.", "a.png.caption.jpg")]
+)
+def test_a_page_or_a_picture_replaces_only_its_own_kind(flag, name, library):
+    library.caption(flag)
+    library.caption(flag)
+    library.add(f"../{name}.jpg", "red")
+    content = (path := (library.folder / f"{name}.jpg").rename(library.folder / name)).read_bytes()
+    assert "that dnoc wrote" in library.caption(flag, status=1).err
+    assert path.read_bytes() == content and library.seen() is None
 
 
 def test_letters_that_a_spreadsheet_lost_are_reported(library):

@@ -21,16 +21,16 @@ class PlainDnoc(Dnoc):
         network, drop = self.sequence_model, Dropout(self.dropout, seed)
         inputs = tf.pad(batch.words[:, :-1], [[0, 0], [1, 0]], constant_values=GO_ID)
         first = list(network.initial_state(drop(batch.inputs.feature)))
-        states = drop(network.lstm(drop(network.embedding(inputs)), initial_state=first))
+        states = network.lstm(drop(network.embedding(inputs)), initial_state=first)
         rows = tf.reshape(states, [-1, network.units])  # One product is faster than a batch.
-        logits = tf.reshape(network.output_layer(rows), [-1, self.steps, network.vocabulary_size])
+        logits = network.output_layer(drop(rows))
+        logits = tf.reshape(logits, [-1, self.steps, network.vocabulary_size])
         queries = tf.reshape(drop(self.memory.query(rows)), tf.shape(states))
         memory = self.memory.write(batch.inputs.object_features, batch.inputs.classes, drop)
 
-        lengths = tf.math.count_nonzero(batch.words != PAD_ID, 1, dtype=tf.float32)
-
         def loss(logits: tf.Tensor, targets: tf.Tensor, counted: tf.Tensor) -> tf.Tensor:
             each = tf.nn.sparse_softmax_cross_entropy_with_logits(tf.maximum(targets, 0), logits)
+            lengths = tf.math.count_nonzero(counted, 1, dtype=tf.float32)
             sums = tf.reduce_sum(tf.where(counted, each, 0.0), 1)
             return tf.reduce_sum(tf.math.divide_no_nan(sums, lengths) * batch.weights)
 

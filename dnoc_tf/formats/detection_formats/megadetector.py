@@ -40,6 +40,8 @@ def _image(entry: dict[str, Any], batch: dict[str, Any], path: str) -> Sample:
         # A category that the file does not list is none.
         if kind is not None and (label := label_of(str(kind), *_species(found, batch, where))):
             score = found["conf"] if "conf" in found else found["confidence"]
+            if number(score, where) < 0:  # Its mark for a false box that repeats at one spot.
+                continue
             frame = frames.setdefault(found.get("frame_number"), [])
             frame.append(row(where, label, found["bbox"], score))
     # A video shows the same animal in many frames, so only the one with the surest box counts.
