@@ -47,7 +47,7 @@ setup(
         "pycocotools>=2.0.8",
         "pyyaml>=6",
         "regex",
-        "safetensors>=0.4",
+        "safetensors>=0.4.1",
         "sentencepiece>=0.2",
         "setuptools<81",  # TensorBoard and the Model Garden import pkg_resources.
         "tensorflow>=2.20,<2.21",

@@ -33,6 +33,7 @@ _LABELS = flags.DEFINE_string(
     "labels", None, "Names the classes, and may give spoken names and plurals."
 )
 _MENTION = flags.DEFINE_multi_string("mention", [], "A detected label that the caption must name.")
+_SUBJECT = flags.DEFINE_string("subject", "", "The name of every photo's main subject: sks dog.")
 _MIN_SCORE = flags.DEFINE_float(
     "min_score", None, "Weaker detections are not named. By default 0.2; with --detector 0.3.", 0, 1
 )
@@ -65,12 +66,22 @@ def main(paths: list[str]) -> int:
     from dnoc_tf.outputs.sidecars import kinds_in
     from dnoc_tf.serving import presets
     from dnoc_tf.serving.export_info import THINGS_FILE, ExportInfo
+    from dnoc_tf.serving.request import Request
 
     kinds, samples = kinds_in(_SIDECARS.value), _samples(paths)
-    info = ExportInfo.read(folder := presets.folder_of(_MODEL.value, bool(paths) or _DETAIL.value))
-    info.check(bool(paths), bool(_DETECTIONS.value or _DETECTOR.value), _MENTION.value)
-    info.check_options(bool(_EXCLUDE.value), _DETAIL.value, _ONLY_LISTED.value)
-    lists = [flag.value for flag in (_OBJECTS, _EXAMPLES, _DETECTIONS, _DETECTOR)]
+    info = ExportInfo.read(folder := presets.choose(_MODEL.value, bool(paths), _DETAIL.value)[1])
+    info.check_input(bool(paths), bool(_DETECTIONS.value or _DETECTOR.value or _SUBJECT.value))
+    # Lists and words to exclude are read later, if any photo needs a caption.
+    info.check(
+        Request(
+            mention=tuple(_MENTION.value),
+            subject=_SUBJECT.value,
+            exclude=(_EXCLUDE.value,) if _EXCLUDE.value else (),
+            only_listed=_ONLY_LISTED.value,
+            detail=_DETAIL.value,
+        )
+    )
+    lists = [flag.value for flag in (_OBJECTS, _EXAMPLES, _DETECTIONS, _DETECTOR, _SUBJECT)]
     if _ONLY_LISTED.value and not (any(lists) or files.exists(os.path.join(folder, THINGS_FILE))):
         raise DnocError("--only_listed needs a list: give --objects, --examples or --detections.")
     if _OBJECTS.value is not None or _EXAMPLES.value is not None:
@@ -143,7 +154,7 @@ def _settings(origin: str, model: str) -> str:
     contents = [flag.value for flag in (_LABELS, _DETECTOR, _OBJECTS, _EXAMPLES, _EXCLUDE)]
     contents += [things if files.exists(things) else None]
     values = [flag.value for flag in (_MENTION, _MIN_SCORE, _SENTENCE, _DETAIL, _PREFIX)]
-    values += ["only_listed"] * _ONLY_LISTED.value
+    values += ["only_listed"] * _ONLY_LISTED.value + [_SUBJECT.value] * bool(_SUBJECT.value)
     return files.fingerprint([origin, [files.state_of(each) for each in contents], values])
 
 
@@ -196,19 +207,9 @@ def _results(samples: Sequence["Sample"]) -> Iterator["Result"]:
     from dnoc_tf.serving.captioner import Captioner
 
     runtime.be_lean()
-    captioner = Captioner(
-        _MODEL.value,
-        labels=_LABELS.value,
-        detector=_DETECTOR.value,
-        min_score=_MIN_SCORE.value,
-        sentence=_SENTENCE.value,
-        objects=_OBJECTS.value,
-        examples=_EXAMPLES.value,
-        detail=_DETAIL.value,
-        exclude=_EXCLUDE.value,
-        prefix=_PREFIX.value,
-        only_listed=_ONLY_LISTED.value,
-    )
+    options = [_LABELS, _DETECTOR, _MIN_SCORE, _SENTENCE, _OBJECTS, _EXAMPLES, _DETAIL, _EXCLUDE]
+    options += [_PREFIX, _ONLY_LISTED, _SUBJECT]
+    captioner = Captioner(_MODEL.value, **{flag.name: flag.value for flag in options})
     photos, detections = [s.path for s in samples], [s.detections for s in samples]
     return captioner.stream(photos, detections, mention=_MENTION.value)
 

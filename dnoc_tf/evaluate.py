@@ -79,7 +79,7 @@ def main(arguments: list[str]) -> None:
     cli.check_outputs([_JSON.value, _REPORT.value, _OUTPUT.value], inputs)
     from dnoc_tf.datasets.held_out import HeldOut
     from dnoc_tf.evaluation import faults
-    from dnoc_tf.evaluation.scores import Scorer, format_scores
+    from dnoc_tf.evaluation.scores import CaptionMetrics, format_scores
     from dnoc_tf.formats.detection_files import DetectionFile
     from dnoc_tf.outputs import report, tables
 
@@ -94,7 +94,7 @@ def main(arguments: list[str]) -> None:
             (dataclasses.replace(s, path=os.path.join(_PHOTOS.value, s.file_name)), c)
             for s, c in captioned
         ]
-    scorer = Scorer.of(captioned, objects)
+    scorer = CaptionMetrics.of(captioned, objects)
     scores = scorer.scores() | {"notice": notice}
     if by_domain := scorer.cider_by_domain([sample.domain for sample, _ in captioned]):
         scores["CIDEr by domain"] = by_domain

@@ -31,11 +31,11 @@ def main(arguments: list[str]) -> int:
     import gin
 
     from dnoc_tf.records import beam_pipeline
-    from dnoc_tf.records.source import Source
+    from dnoc_tf.records.source import RecordSource
     from dnoc_tf.training import config
 
     config.configure(_GIN_FILES.value, _GIN_PARAMS.value)
-    source, data_dir = Source(), _DATA_DIR.value
+    source, data_dir = RecordSource(), _DATA_DIR.value
     source.dataset.check(data_dir)
     plan = source.plan(
         data_dir, files.absolute(_RECORDS_DIR.value or source.default_records_dir(data_dir))

@@ -26,11 +26,11 @@ def main(arguments: list[str]) -> int:
     import gin
 
     from dnoc_tf.records.manifest import Records
-    from dnoc_tf.records.source import Source
+    from dnoc_tf.records.source import RecordSource
     from dnoc_tf.training import config, loop
 
     config.configure(_GIN_FILES.value, _GIN_PARAMS.value)
-    source = Source()
+    source = RecordSource()
     data_dir = _DATA_DIR.value and files.absolute(_DATA_DIR.value)
     if not _RECORDS_DIR.value:
         source.dataset.check(data_dir)

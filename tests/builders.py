@@ -7,8 +7,11 @@ import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.paper.caption_batches import Batch
+from dnoc_tf.selection.request_tensors import RequestTensors
+from dnoc_tf.selection.select import select
 from dnoc_tf.text import tokens
 from dnoc_tf.text.caption import captions_from
+from dnoc_tf.text.placeholders import PL
 from dnoc_tf.text.vocabulary import build_vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
 
@@ -67,8 +70,22 @@ def batch_of(model):
     return Batch(inputs, tf.constant(words), tf.constant(objects), weights)
 
 
+def request_of(**fields):
+    return RequestTensors(**{"unfilled": PL} | fields).converted()
+
+
 def describe(model, scene):
-    return captions_from(model.describe(scene))
+    return captions_from(model.describe(scene, request_of()))
+
+
+def slots_of(model, scene):
+    return select(scene, request_of(), model.memory_rules)
+
+
+def inputs_of(model, scene):
+    """What DNOC+'s network reads."""
+    slots = slots_of(model, scene)
+    return model.inputs(scene.feature, slots.found, slots.geometry)
 
 
 def weights_of(model):

@@ -11,15 +11,16 @@ import tensorflow as tf
 from dnoc_tf import Captioner, Detection, DnocError
 from dnoc_tf.common import runtime
 from dnoc_tf.evaluation.predictions import predict
-from dnoc_tf.modeling.fluent.batches import UNTAUGHT
+from dnoc_tf.modeling.fluent.batches import IGNORE_INDEX
 from dnoc_tf.modeling.fluent.decoder import pretrained
 from dnoc_tf.modeling.fluent.tokenizer import END
-from dnoc_tf.serving.export import Export, vision_of
 from dnoc_tf.serving.export_info import ExportInfo
+from dnoc_tf.serving.loaded_model import LoadedModel
+from dnoc_tf.serving.request import Request
+from dnoc_tf.serving.stored import vision_of
 from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.training.run import Run
-from dnoc_tf.vision import dinov2, hub
-from dnoc_tf.vision.sight import View
+from dnoc_tf.vision import dinov2
 from dnoc_tf.vision.vision import Vision
 from tests.commands import dnoc, params
 from tests.serving.test_saved_model import ALONE
@@ -70,7 +71,9 @@ def test_training_lowers_the_loss_and_stores_no_pretrained_weight(folder):
     assert run.frozen["decoder"]["name"] == "SmolVLM" and list(folder.glob("run/tensorboard/*/*"))
 
     # Every sentence of a photo is taught to its end, and none sees another.
-    ends = (batch.ids == pretrained(trained.files)[0].special[END]) & (batch.choices != UNTAUGHT)
+    ends = (batch.ids == pretrained(trained.files)[0].special[END]) & (
+        batch.choices != IGNORE_INDEX
+    )
     assert ends.numpy().sum(1).tolist() == [2] * 16
     texts, visible = batch.texts.numpy(), batch.visible().numpy()
     assert not (visible & (texts[:, :, None] == 2) & (texts[:, None] == 1)).any()
@@ -128,25 +131,22 @@ def test_captioning_takes_the_fastest_precision_and_preparing_does_not(folder, m
     loaded = []
     monkeypatch.delenv("DNOC_PRECISION")
     monkeypatch.setattr(runtime, "fastest_precision", lambda: "bfloat16")
-    monkeypatch.setattr(Export, "_prepare_writer", lambda _: None)
+    monkeypatch.setattr(LoadedModel, "_prepare_graph", lambda _: None)
     monkeypatch.setattr(Vision, "graphs", lambda self: loaded.append(self) or self.load())
     info = ExportInfo.read(str(folder / "weights"))
-    Export(str(folder / "weights"), info).sight({})
+    LoadedModel("", str(folder / "weights")).scene_builder(Request(objects={}))
     vision_of(info).graphs()
     assert list(map(precision, loaded)) == ["bfloat16", "float32"]
 
 
-def test_examples_are_still_found_where_dinov2_cannot_be_had(folder, monkeypatch, capsys):
+def test_examples_without_dinov2_are_an_error_and_no_worse_caption(folder, monkeypatch):
     def unavailable():
-        raise hub.Unavailable("No network.")
+        raise DnocError("No network.")
 
     monkeypatch.setattr(dinov2, "patches_graph", unavailable)
-    info = ExportInfo.read(str(folder / "weights"))
     photo = folder / "examples/Rex/0-00001.png"
-    sight, _ = Export(str(folder / "weights"), info, {"Rex": [photo]}).sight({})
-    (seen,) = sight.see([View(photo, lambda _: None)])
-    assert "Rex" in seen.result().scene.detections.labels
-    assert "only found where it fills the photo" in capsys.readouterr().err
+    with pytest.raises(DnocError, match="No network"):
+        list(Captioner(folder / "weights", examples={"Rex": [photo]}).stream([photo]))
 
 
 def test_a_model_that_cannot_write_details_gives_the_remedy():

@@ -9,7 +9,7 @@ import pytest
 from tests.commands import ROOT
 
 FOLDERS = """
-common text formats datasets vision records modeling evaluation outputs serving training
+common text formats datasets vision records selection modeling evaluation outputs serving training
 """.split()
 
 

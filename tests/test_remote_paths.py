@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from dnoc_tf import Captioner
 from dnoc_tf.common import files
-from dnoc_tf.records.source import Source
+from dnoc_tf.records.source import RecordSource
 from dnoc_tf.training import config, loop
 from dnoc_tf.training.exporting import Target, export
 
@@ -17,7 +17,7 @@ def test_the_whole_chain_runs_in_ram(tmp_path, monkeypatch, capsys):
     config.configure(["gin/demo.gin"], sizes)
     for _ in range(2):
         run, records = loop.train(
-            "ram://all/run", lambda: Source().records("ram://all/data", "ram://all/records")
+            "ram://all/run", lambda: RecordSource().records("ram://all/data", "ram://all/records")
         )
     assert "Resuming at step" in capsys.readouterr().err
     export(run, Target("ram://all/export"), [], [])

@@ -1,7 +1,7 @@
 import re
 
 from tests.commands import DEMO, ROOT, dnoc, params
-from tools import paper_tables
+from tools.experiments import paper_tables
 
 
 def test_it_writes_every_table_and_figure_and_skips_what_is_done(demo, dnoc_run, java, tmp_path):

@@ -6,6 +6,8 @@ python tools/benchmark.py --only=fluent,caption --photos=FOLDER --torch_python=P
 """
 
 import itertools
+import pathlib
+import sys
 from collections.abc import Callable
 
 from absl import flags
@@ -42,7 +44,7 @@ def main(arguments: list[str]) -> None:
     if "list" in _ONLY.value and not _OBJECTS.value:
         raise DnocError("That needs --objects.")
     runtime.import_tensorflow()
-    from benchmarks import commands, fluent, paper_size, real_photos, rerun
+    from tools.benchmarks import commands, fluent, paper_size, real_photos, rerun
 
     rounds = _ROUNDS.value
     measures: dict[str, Callable[[], dict[str, float]]] = {
@@ -72,4 +74,5 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    sys.path.insert(0, str(pathlib.Path(__file__).parents[1]))  # For `tools`.
     cli.run(main)

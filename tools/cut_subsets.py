@@ -7,6 +7,8 @@ They have the sizes and the layout of the subsets in the docs, but other images.
 """
 
 import os
+import pathlib
+import sys
 
 from absl import flags
 
@@ -19,7 +21,7 @@ _OUTPUT_DIR = flags.DEFINE_string("output_dir", None, "Gets the three folders.",
 
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
-    import subsets
+    from tools.experiments import subsets
 
     wanted = (subsets.MINI, subsets.OPEN, subsets.BOXES)
     folders = [os.path.join(_OUTPUT_DIR.value, subset.name) for subset in wanted]
@@ -30,4 +32,5 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    sys.path.insert(0, str(pathlib.Path(__file__).parents[1]))  # For `tools`.
     cli.run(main)

@@ -9,6 +9,7 @@ What is finished is skipped, so it can be stopped and run again.
 import dataclasses
 import io
 import os
+import pathlib
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -65,7 +66,7 @@ class Evaluations:
         import gin
 
         from dnoc_tf.evaluation.predictions import predict
-        from dnoc_tf.evaluation.scores import Scorer
+        from dnoc_tf.evaluation.scores import CaptionMetrics
         from dnoc_tf.training import config
         from dnoc_tf.training.evaluator import scored_objects, telling_images
 
@@ -82,7 +83,7 @@ class Evaluations:
             return dict(kept)
         say(f"Scoring {' '.join([os.path.basename(run.folder), *variant, *bindings])}")
         found = predict(model, records, self.split)
-        scorer = Scorer.of(found, scored_objects(run.held_out))
+        scorer = CaptionMetrics.of(found, scored_objects(run.held_out))
         shown = [found[i] for i in telling_images(scorer.outcomes().wanted)]
         result = {
             "scores": scorer.with_intervals(self.protocol),
@@ -119,12 +120,11 @@ def write_gallery(path: str, dnoc: list[dict[str, Any]], lrcn: list[dict[str, An
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     runtime.import_tensorflow()
-    import paper_tables as paper
-
     from dnoc_tf.datasets.held_out_coco import is_full_benchmark
     from dnoc_tf.modeling.paper.dnoc import Dnoc
     from dnoc_tf.training import config
     from dnoc_tf.training.experiment import NDetSweep, Training
+    from tools.experiments import paper_tables as paper
 
     config.configure(["gin/n_det_sweep.gin", *_GIN_FILES.value], _GIN_PARAMS.value)
     if Training().recipe is not Dnoc:
@@ -182,4 +182,5 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    sys.path.insert(0, str(pathlib.Path(__file__).parents[1]))  # For `tools`.
     cli.run(main)

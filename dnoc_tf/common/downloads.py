@@ -3,15 +3,11 @@
 import dataclasses
 import errno
 import glob
-import http.client
 import os
 import posixpath
 import shutil
 import tarfile
-import time
-import urllib.error
 import urllib.parse
-import urllib.request
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -22,9 +18,6 @@ from dnoc_tf.common.progress import progress_bar, say
 
 ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar")
 _RETRIES, _TIMEOUT = 6, 60
-_FIRST_PAUSE = 1.0
-"""Seconds before a busy server is asked again. Each further pause is twice as long."""
-_BUSY = (429, 500, 502, 503, 504)
 
 
 def is_url(source: str) -> bool:
@@ -87,55 +80,30 @@ class Download:
         import gdown
 
         say(f"Downloading {self.url} ({_readable(self.size)}).")
-        for attempt in range(_RETRIES + 1):
-            try:
-                self._transfer(target)
-                break
-            except (OSError, gdown.DownloadError) as error:
-                if getattr(error, "errno", None) == errno.ENOSPC:
-                    raise
-                # gdown says this of any answer but the rest of the file, also of a 503.
-                not_resumed = "byte range" in str(error) and bool(self.parts())
-                busy = getattr(getattr(error, "response", None), "status_code", None) in _BUSY
-                if attempt == _RETRIES or not (busy or not_resumed):
-                    raise DnocError(
-                        f"Cannot download {self.url}: "
-                        f"{str(error).splitlines()[0].rstrip('.')[:200]}. "
-                        f"Run the command again to go on, or put the file at {self.path}."
-                    ) from None
-                if not_resumed and self._cannot_resume():
-                    files.remove(self.parts()[0])
-                else:
-                    time.sleep(_FIRST_PAUSE * 2**attempt)
+        try:
+            with progress_bar(self.name, self.size, "B") as bar:
+
+                def show(done: int, total: int | None) -> None:
+                    bar.total = total
+                    bar.update(done - bar.n)
+
+                options = {"resume": True, "retries": _RETRIES, "timeout": _TIMEOUT}
+                gdown.download(
+                    self.url, target, quiet=True, use_cookies=False, progress=show, **options
+                )
+        except (OSError, gdown.DownloadError) as error:
+            if getattr(error, "errno", None) == errno.ENOSPC:
+                raise
+            anew = "".join(f", delete {part} to start anew" for part in self.parts())
+            raise DnocError(
+                f"Cannot download {self.url}: {str(error).splitlines()[0].rstrip('.')[:200]}. "
+                f"Run the command again to go on{anew}, or put the file at {self.path}."
+            ) from None
         algorithm, _, digest = (self.checksum or "").partition(":")
         if digest and files.digest(target, algorithm) != digest:
             os.remove(target)
             raise DnocError(f"{self.url} lacks the checksum {self.checksum}, so it was deleted.")
         os.replace(target, self.path)
-
-    def _transfer(self, target: str) -> None:
-        import gdown
-
-        with progress_bar(self.name, self.size, "B") as bar:
-
-            def show(done: int, total: int | None) -> None:
-                bar.total = total
-                bar.update(done - bar.n)
-
-            options = {"resume": True, "retries": _RETRIES, "timeout": _TIMEOUT, "progress": show}
-            gdown.download(self.url, target, quiet=True, use_cookies=False, **options)
-
-    def _cannot_resume(self) -> bool:
-        """Whether the server answers, and will not send what follows the part that is here."""
-        rest = {"Range": f"bytes={os.path.getsize(self.parts()[0])}-"}
-        request = urllib.request.Request(self.url, headers=rest)
-        try:
-            with urllib.request.urlopen(request, timeout=_TIMEOUT) as answer:
-                return bool(answer.status == http.client.OK)
-        except urllib.error.HTTPError as error:
-            return error.code == http.client.REQUESTED_RANGE_NOT_SATISFIABLE
-        except (OSError, http.client.HTTPException):
-            return False
 
 
 def announce(downloads: Sequence[Download]) -> None:

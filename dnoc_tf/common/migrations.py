@@ -10,6 +10,7 @@ from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 
 VERSIONS = {"records": 3, "run": 4, "export": 4}
+_PHRASEBOOK = "phrases", "phrase_evidence", "phrase_weight", "colour_evidence"
 
 
 def write(path: str, kind: str, fields: dict[str, Any]) -> None:
@@ -51,9 +52,19 @@ def journal_entry(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
+def current(config: dict[str, Any]) -> dict[str, Any]:
+    """A stored config without the settings of the phrasebook, which versions 2 and 3 had."""
+    return {name: value for name, value in config.items() if name.split(".")[-1] not in _PHRASEBOOK}
+
+
 def run_bindings(version: int) -> list[str]:
     """The settings that a run of `version` has without saying so."""
     return ["Lstm.shared_state = True"] if version < 4 else []
+
+
+def gin_text(text: str) -> str:
+    """`current` for a run's gin file."""
+    return re.sub(rf"(?m)^[\w.]*Caution\.({'|'.join(_PHRASEBOOK)}) = .*\n", "", text)
 
 
 def weight_name(path: str, version: int) -> str:

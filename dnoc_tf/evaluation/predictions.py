@@ -9,14 +9,17 @@ from dnoc_tf.formats.sample import Captioned, Sample
 from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records
+from dnoc_tf.selection.request_tensors import RequestTensors
 from dnoc_tf.text.caption import Caption, captions_from
+from dnoc_tf.text.placeholders import PL
 from dnoc_tf.vision.scene import Scene
 
 
 def traced(model: Writer) -> Callable[[Scene], list[Caption]]:
     """`model.describe` as a graph that is traced once, from a batch of scenes to its captions."""
-    specs = [Scene.specs(model.widths)]
-    graph = tf.function(lambda named: model.describe(Scene.of(named)), specs, autograph=False)
+    # The paper's tables are scored with an unfilled placeholder left in the sentence.
+    request, specs = RequestTensors(unfilled=PL).converted(), [Scene.specs(model.widths)]
+    graph = tf.function(lambda x: model.describe(Scene.of(x), request), specs, autograph=False)
     return lambda scene: captions_from(graph(scene.named()))
 
 

@@ -31,7 +31,7 @@ def _run(metric: Any, tokenized: Tokenized) -> tuple[Any, Any]:
         )
 
 
-class Scorer:
+class CaptionMetrics:
     """Scores one caption for each image against that image's references, in percent."""
 
     def __init__(
@@ -43,7 +43,7 @@ class Scorer:
         self.left_out: list[str] = []
 
     @classmethod
-    def of(cls, captioned: Captioned, objects: Sequence[str]) -> "Scorer":
+    def of(cls, captioned: Captioned, objects: Sequence[str]) -> "CaptionMetrics":
         return cls([c.text for _, c in captioned], [s.captions for s, _ in captioned], objects)
 
     def _regroup(self, flat: list[str]) -> Tokenized:
@@ -142,7 +142,7 @@ class Scorer:
 
 
 def format_scores(scores: dict[str, Any]) -> str:
-    """The result of `Scorer.scores` as a plain table."""
+    """The result of `CaptionMetrics.scores` as a plain table."""
     protocols = scores["f1"]
     rows = list(protocols["all_forms"])
     width = max(map(len, [*rows, "CIDEr near-domain"])) + 2

@@ -18,7 +18,7 @@ WHOLE_PHOTO = (0.0, 0.0, 1.0, 1.0)
 """The box of an object that is named and not located."""
 
 
-class Source:
+class Origin:
     """Where a name comes from: the values of `Detections.sources` and of `Mention.source`."""
 
     DETECTOR, DETECTIONS = "detector", "detections"

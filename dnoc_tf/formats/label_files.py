@@ -41,7 +41,6 @@ class Labels:
       listed: Labels in the order of a file that gives no ids.
       spoken: For a label, its spoken name and its plural, either of which may be empty.
       aliases: Labels by other ways in which a detector may write them.
-      as_typed: The labels that a table gave as names, which are therefore said as typed.
       no_objects: The labels that hold a place in the numbering and name no kind of object.
       images: Those of a COCO file, whose sizes a results list lacks.
       from_yolo: Whether the ids are those of a `data.yaml`, which other formats do not keep.
@@ -53,7 +52,6 @@ class Labels:
     listed: list[str] = dataclasses.field(default_factory=list)
     spoken: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
     aliases: dict[str, str] = dataclasses.field(default_factory=dict)
-    as_typed: list[str] = dataclasses.field(default_factory=list)
     no_objects: set[str] = dataclasses.field(default_factory=set)
     images: list[Sample] = dataclasses.field(default_factory=list)
     from_yolo: bool = False
@@ -149,8 +147,6 @@ def read_labels(source: Any, *, for_detector: bool = True) -> Labels:
         entries = _entries(content, path, for_detector)
     else:
         entries = name_lists.read(text, path, for_detector)
-        named = (fields for _, fields in entries if "label" not in fields)
-        labels.as_typed = [text_files.tidy(fields["name"]) for fields in named]
     for where, fields in entries:
         labels.add(fields, where)
     if not (labels.by_id or labels.listed):

@@ -52,9 +52,9 @@ def read_objects(given: Any) -> Objects:
     every = [*labels.listed, *labels.by_id.values()]
     listed = (labels.aliases.get(label, label) for label in every if label not in labels.no_objects)
     objects: Objects = {}
-    seen, as_typed = set(), set(labels.as_typed)
+    seen = set()
     for label in listed:
-        said = labels.spoken.get(label, (label if label in as_typed else "", ""))
+        said = labels.spoken.get(label, ("", ""))
         if not any(map(str.isalnum, said[0] or label)):
             raise DnocError(f"The object '{label}' has no letters, so it cannot be looked for.")
         if (key := names.label_key(label)) not in seen:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from dnoc_tf.modeling.tensors import any_length
+from dnoc_tf.common.tensors import any_length
 
 IMPOSSIBLE = -1e9
 
@@ -19,13 +19,15 @@ class Next(NamedTuple):
     """What may follow each of the K sentences of each of A images.
 
     Attributes:
-      scores: [A, K, C], of each choice.
+      log_probs: [A, K, C], the model's own for each choice.
+      scores: [A, K, C], the same with bonuses and bans. The search goes by these.
       advances: Gives the choices that would meet a further requirement, [A, K, C].
       state: The next state.
       context: The next context, if it changes.
       tokens: [A, K, C], each choice's token, if the choices are a shortlist.
     """
 
+    log_probs: tf.Tensor
     scores: tf.Tensor
     advances: Callable[[], tf.Tensor]
     state: Any
@@ -34,17 +36,18 @@ class Next(NamedTuple):
 
 
 class Found(NamedTuple):
-    """Each image's best sentence.
+    """K sentences for each image. Each field is [B, K, T], with zeros after a sentence's end.
 
     Attributes:
-      total: [B], the sum of its choices' scores.
-      weakest: [B], the lowest of them.
-      tokens: [B, steps], with zeros in place of the end and after it.
+      tokens: With a zero for the end too.
+      log_probs: The model's own, for each token and for the end.
+      scores: The same with the search's bonuses. They sum to `IMPOSSIBLE` / 2 in a row that is no
+        sentence.
     """
 
-    total: tf.Tensor
-    weakest: tf.Tensor
     tokens: tf.Tensor
+    log_probs: tf.Tensor
+    scores: tf.Tensor
 
 
 Step = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[Any, ...]]
@@ -62,7 +65,7 @@ def beam_search(
     end: int,
     patience: float = 0.0,
 ) -> Found:
-    """Finds each image's best sentence. The result does not depend on the rest of the batch.
+    """Finds each image's `width` best sentences, whatever else is in the batch.
 
     Args:
       state: A nest of [B, ...] tensors.
@@ -80,56 +83,55 @@ def beam_search(
     met = tf.range(beams) // width
 
     def advance(time: tf.Tensor, images: Any, going: Any, best: Any) -> tuple[Any, ...]:
-        (rows, context), (totals, weakest, tokens, state) = images, going
-        scores, advances, state, changed, shortlist = Next(*step(time, tokens, state, context))
-        context = context if changed is None else changed
+        (rows, context), (totals, so_far, state) = images, going
+        choices = Next(*step(time, so_far.tokens, state, context))
+        context = context if choices.context is None else choices.context
+        count, now = tf.shape(choices.scores)[2], tf.one_hot(time, steps)
 
-        may_end = met == tf.gather(required, rows)[:, None]
-        ended = tf.where(may_end, totals + scores[:, :, end], IMPOSSIBLE)
-        better = tf.where(tf.reduce_max(ended, 1) > tf.gather(best[0], rows))[:, 0]
-        finished = ended, tf.minimum(weakest, scores[:, :, end]), tokens
-        winners = (tf.gather(each, tf.argmax(ended, 1), batch_dims=1) for each in finished)
-        best = tuple(
-            tf.tensor_scatter_nd_update(
-                old, tf.gather(rows, better)[:, None], tf.gather(new, better)
-            )
-            for old, new in zip(best, winners, strict=True)
-        )
+        def extended(sentences: Found, *last: tf.Tensor) -> Found:
+            pairs = zip(sentences, last, strict=True)
+            return Found(*(old + new[..., None] * tf.cast(now, old.dtype) for old, new in pairs))
 
-        count, before = tf.shape(scores)[2], totals
-        scores += totals[:, :, None] + tf.one_hot(end, count, IMPOSSIBLE, 0.0)
+        ends = 0 * so_far.tokens[..., 0], choices.log_probs[..., end], choices.scores[..., end]
+        ended = tf.where(met == tf.gather(required, rows)[:, None], totals + ends[2], IMPOSSIBLE)
+        best = _with_ended(best, rows, (ended, extended(so_far, *ends)))
+
+        scores = choices.scores + totals[:, :, None] + tf.one_hot(end, count, IMPOSSIBLE, 0.0)
         totals, chosen = tf.cond(
             banks > 1,
-            lambda: _best_by_bank(scores, advances(), banks, width),
+            lambda: _best_by_bank(scores, choices.advances(), banks, width),
             lambda: tuple(tf.math.top_k(tf.reshape(scores, [-1, width * count]), width)),
         )
-        before, weakest, tokens, state = tf.nest.map_structure(
-            lambda t: tf.gather(t, chosen // count, batch_dims=1), (before, weakest, tokens, state)
-        )
-        weakest = tf.minimum(weakest, totals - before)
-        token = chosen % count
-        if shortlist is not None:
-            token = tf.gather(tf.reshape(shortlist, [-1, beams * count]), chosen, batch_dims=1)
-        tokens += token[:, :, None] * tf.one_hot(time, steps, dtype=tf.int32)
 
-        keep = tf.where(tf.reduce_max(totals, 1) + patience > tf.gather(best[0], rows))[:, 0]
-        left = (rows, context), (totals, weakest, tokens, state)
+        def of_chosen(values: tf.Tensor) -> tf.Tensor:
+            return tf.gather(tf.reshape(values, [-1, beams * count]), chosen, batch_dims=1)
+
+        so_far, state = tf.nest.map_structure(
+            lambda t: tf.gather(t, chosen // count, batch_dims=1), (so_far, choices.state)
+        )
+        token = chosen % count if choices.tokens is None else of_chosen(choices.tokens)
+        so_far = extended(so_far, token, of_chosen(choices.log_probs), of_chosen(choices.scores))
+
+        keep = tf.where(tf.reduce_max(totals, 1) + patience > tf.gather(best[0][:, 0], rows))[:, 0]
+        left = (rows, context), (totals, so_far, state)
         left = tf.cond(
             tf.size(keep) < tf.size(rows),
             lambda: tf.nest.map_structure(lambda t: tf.gather(t, keep), left),
             lambda: left,
         )
-        shaped = tf.nest.map_structure(tf.ensure_shape, (*left, best), shapes)
-        return time + 1, *shaped
+        return time + 1, *tf.nest.map_structure(tf.ensure_shape, (*left, best), shapes)
+
+    def blank(count: tf.Tensor | int) -> Found:
+        return Found(*(tf.zeros([batch, count, steps], t) for t in ("int32", "float32", "float32")))
 
     images = (tf.range(batch), context)
     going = (
         tf.tile(tf.one_hot([0], beams, 0.0, IMPOSSIBLE), [batch, 1]),
-        tf.zeros([batch, beams]),
-        tf.zeros([batch, beams, steps], tf.int32),
+        blank(beams),
         tf.nest.map_structure(lambda t: tf.repeat(t[:, None], beams, 1), state),
     )
-    best = (tf.fill([batch], IMPOSSIBLE / 2), tf.zeros([batch]), tf.zeros([batch, steps], tf.int32))
+    none = blank(width)._replace(scores=tf.fill([batch, width, steps], IMPOSSIBLE / 2 / steps))
+    best = tf.fill([batch, width], IMPOSSIBLE / 2), none
     shapes = (any_length(images), any_length(going, 2), any_length(best))
     *_, best = tf.while_loop(
         lambda time, images, *_: (time < steps) & (tf.size(images[0]) > 0),
@@ -137,7 +139,22 @@ def beam_search(
         (0, images, going, best),
         (tf.TensorShape([]), *shapes),
     )
-    return Found(*best)
+    return Found(*best[1])
+
+
+def _with_ended(best: Any, rows: tf.Tensor, ended: Any) -> Any:
+    """Keeps the best of the sentences that have ended. Both are totals with their `Found`."""
+    both = tf.nest.map_structure(
+        lambda old, new: tf.concat([tf.gather(old, rows), new], 1), best, ended
+    )
+    order = tf.math.top_k(both[0], best[0].shape[1]).indices
+    return tf.nest.map_structure(
+        lambda old, new: tf.tensor_scatter_nd_update(
+            old, rows[:, None], tf.gather(new, order, batch_dims=1)
+        ),
+        best,
+        both,
+    )
 
 
 def _best_by_bank(

@@ -102,33 +102,9 @@ class Packed(Layout):
         kernel, recurrent, bias = (tf.cast(w, x.dtype) for w in lstm.cell.weights)
         h, c = (tf.gather(part, self._order) for part in state)
         # The input's share of the gates is one product for all steps.
-        return self._recur(tf.nn.bias_add(x @ kernel, bias), h, c, recurrent)
-
-    def _steps(
-        self, gates: tf.Tensor, h: tf.Tensor, c: tf.Tensor, kernel: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The time loop. Returns each token row's h after its step and before it."""
-        before, after = [], []
+        gates, outputs = tf.nn.bias_add(x @ kernel, bias), []
         for step in tf.split(gates, self._sizes, num=self.steps):
             h, c = (tf.split(part, [tf.shape(step)[0], -1])[0] for part in (h, c))
-            before.append(h)
-            h, c = apply_gates(step + h @ kernel, c)
-            after.append(h)
-        return tf.concat(after, 0), tf.concat(before, 0)
-
-    def _recur(self, *arguments: tf.Tensor) -> tf.Tensor:
-        """`_steps`, tuned: the recurrent kernel's gradient is one product for all steps."""
-
-        @tf.custom_gradient
-        def recur(*inputs: tf.Tensor) -> tuple[tf.Tensor, object]:
-            with tf.GradientTape(watch_accessed_variables=False) as tape:
-                tape.watch(inputs[:3])
-                outputs, before = self._steps(*inputs)
-
-            def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
-                found = tape.gradient(outputs, inputs[:3], upstream)
-                return [*found, tf.matmul(before, found[0], transpose_a=True)]
-
-            return outputs, gradient
-
-        return tf.ensure_shape(recur(*arguments), [None, arguments[1].shape[-1]])
+            h, c = apply_gates(step + h @ recurrent, c)
+            outputs.append(h)
+        return tf.ensure_shape(tf.concat(outputs, 0), [None, lstm.units])

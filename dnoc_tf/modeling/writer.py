@@ -10,20 +10,17 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.formats.detections import Detections
-from dnoc_tf.modeling.beam_search import Found
+from dnoc_tf.modeling.choosing import Candidates, Outputs, choose
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.losses import Losses
-from dnoc_tf.modeling.tensors import fit
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.records.reading import Photographed
-from dnoc_tf.text.tokens import POSSESSIVE
+from dnoc_tf.selection.request_tensors import RequestTensors
+from dnoc_tf.selection.select import MemoryRules, Slots, select
 from dnoc_tf.text.vocabulary import Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
 
 TextVectors = Callable[[Sequence[str]], np.ndarray]
-SEARCH_OUTPUTS = "total", "weakest"
-"""Fields of a beam search's `Found`, which `describe` may also output, for the confidence."""
 
 
 class TrainingData(NamedTuple):
@@ -49,7 +46,8 @@ class Writer(keras.Model, abc.ABC):
       given_widths: The vectors that the records have.
       widths: Those of them that it reads.
       max_detections: How many of an image's best detections it reads; None for all.
-      max_mentions: How many objects `Detections.mention` may require of one caption.
+      memory_rules: What its memory can hold.
+      backbone: The pretrained model that it reads, as `HubModel.pinned` names it.
     """
 
     open_vocabulary: ClassVar[bool] = False
@@ -57,11 +55,12 @@ class Writer(keras.Model, abc.ABC):
     recognises: ClassVar[bool] = False
     """Whether it is made for an image-text encoder, and so for lists of names and examples."""
     options: ClassVar[tuple[str, ...]] = ()
-    """The keyword arguments of its `describe`: any of "excluded", "allowed" and "detail"."""
+    """What it heeds of a request: any of "excluded", "allowed" (`Offer.allows`) and "detail"."""
 
     widths: Widths
     max_detections: int | None = None
-    max_mentions: int = 0
+    memory_rules: MemoryRules
+    backbone = ""
 
     def __init__(self, vocabulary: Vocabulary, widths: Widths) -> None:
         super().__init__(name=type(self).__name__, autocast=False)
@@ -69,14 +68,27 @@ class Writer(keras.Model, abc.ABC):
         self.given_widths = widths
         self.built = True
 
-    @abc.abstractmethod
-    def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
-        """Writes a caption for each scene of a batch, in the graph. Returns `outputs`.
+    def describe(self, scene: Scene, request: RequestTensors) -> Outputs:
+        """From a batch of scenes to their captions, in the graph: select, write, choose.
 
-        Of its `options`, `excluded` is [E] lower-case words and phrases that it must not write.
-        `allowed`, [W], unless it is empty, has the only words that it may write beside the memory's
-        names. `detail` is a boolean that asks for several sentences.
+        It also gives `offered`, the labels that passed the request, and `Offer.unmet`.
         """
+        slots = select(scene, request, self.memory_rules)
+        outputs = choose(self.write(scene, slots, request), slots.found, request.unfilled)
+        offered = slots.offer.found.labels
+        if self.open_vocabulary and not self.widths.grid:  # It may have no photo, and no object.
+            seen = tf.reduce_any(offered != "", 1) | tf.reduce_any(scene.feature != 0, 1)
+            outputs = {
+                name: tf.where(
+                    tf.reshape(seen, [-1, *[1] * (x.shape.rank - 1)]), x, tf.zeros_like(x)
+                )
+                for name, x in outputs.items()
+            }
+        return outputs | {"offered": offered, "unmet": slots.offer.unmet}
+
+    @abc.abstractmethod
+    def write(self, scene: Scene, slots: Slots, request: RequestTensors) -> Candidates:
+        """Proposes sentences about the photos and the slots. It reads no other detection."""
 
     @abc.abstractmethod
     def training_data(self, records: Records, batch_size: int, seed: int) -> TrainingData: ...
@@ -95,18 +107,16 @@ class Writer(keras.Model, abc.ABC):
         """Whether the L2 term falls on the weight with this Keras path."""
         return path.endswith("kernel")
 
-    def own_vocabulary(self, counted: Vocabulary) -> Vocabulary:
+    @classmethod
+    def own_vocabulary(cls, counted: Vocabulary) -> Vocabulary:
         """The vocabulary of a new run, given the one that was counted in its captions."""
         return counted
 
-    def fill_constants(
-        self, text_vectors: TextVectors, photos: Sequence[Photographed], scale: float
-    ) -> None:
+    def fill_constants(self, text_vectors: TextVectors, photos: Sequence[Photographed]) -> None:
         """Sets the weights that are not trained. A run that `recognises` does this once.
 
         Args:
           photos: Some of the training photos that the encoder has seen.
-          scale: The image-text encoder's factor from a cosine to a logit.
         """
 
     def frozen(self) -> dict[str, Any]:
@@ -132,39 +142,3 @@ def check_frozen(writer: Writer, stored: dict[str, Any]) -> None:
             f"This model was trained with the pretrained weights {json.dumps(stored)}, and those "
             f"at hand are {json.dumps(found)}. Fetch the first."
         )
-
-
-def search_outputs(found: Found) -> dict[str, tf.Tensor]:
-    return {name: getattr(found, name) for name in SEARCH_OUTPUTS}
-
-
-def outputs(
-    template: tf.Tensor, words: tf.Tensor, slots: Detections, chosen: tf.Tensor, space: str = " "
-) -> dict[str, tf.Tensor]:
-    """`describe`'s named outputs, which are also the SavedModel's.
-
-    Args:
-      template: [B, T] strings with placeholders, "" for padding.
-      words: [B, T], the same with the placeholders filled.
-      slots: [B, S], the objects in the memory.
-      chosen: [B, T], the slot behind each word, or -1.
-      space: What stands between two words. "" if they bring their own spaces.
-    """
-
-    def sentence(tokens: tf.Tensor) -> tf.Tensor:
-        text = tf.strings.reduce_join(tokens, 1, separator=space)
-        text = tf.strings.strip(tf.strings.regex_replace(text, " +", " "))
-        return tf.strings.regex_replace(text, rf" {POSSESSIVE}\b", POSSESSIVE)
-
-    def behind(column: tf.Tensor) -> tf.Tensor:
-        nothing = fit(column[:, :0], 1)
-        return tf.gather(tf.concat([nothing, column], 1), chosen + 1, batch_dims=1)
-
-    columns = slots.columns()
-    shown = ("labels", "boxes", "scores", "counts", "sources")
-    return {
-        "caption": sentence(words),
-        "template": sentence(template),
-        "words": tf.strings.strip(words),
-        **{name: behind(columns[name]) for name in shown if name in columns},
-    }

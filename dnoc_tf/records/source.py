@@ -30,10 +30,10 @@ _BOXES_PER_PHOTO = 16
 """How many more images a shard takes when there are no pixels to process."""
 
 
-@gin.configurable
+@gin.configurable("Source")
 @dataclasses.dataclass(frozen=True)
-class Source:
-    """All that decides what records hold.
+class RecordSource:
+    """All that decides what records hold. Gin calls it `Source`.
 
     Attributes:
       shard_size: Photos in a shard, and so the most that an interruption can lose.
@@ -204,7 +204,7 @@ def _with_photos(splits: Splits) -> Splits:
 class Plan:
     """The shards that a source's records consist of. Any process may extract any of them."""
 
-    source: Source
+    source: RecordSource
     folder: str
     splits: dict[str, list[Shard]]
 

@@ -9,6 +9,7 @@ from typing import Any
 from dnoc_tf.common import files, migrations
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.datasets.held_out import HeldOut
+from dnoc_tf.serving.request import Request
 from dnoc_tf.text import names
 
 EXTRA = "assets.extra"
@@ -31,6 +32,8 @@ class ExportInfo:
       recognises: Whether it can be given a list of names and example photos.
       options: `Writer.options`.
       frozen: `Writer.frozen()`, the pretrained weights that its writer reads.
+      backbone: Their name and revision on huggingface.co. If empty, they are SmolVLM-256M's.
+      version: Of the folder's format.
     """
 
     recipe: str
@@ -46,6 +49,8 @@ class ExportInfo:
     recognises: bool = False
     options: list[str] = dataclasses.field(default_factory=list)
     frozen: dict[str, Any] = dataclasses.field(default_factory=dict)
+    backbone: str = ""
+    version: int = migrations.VERSIONS["export"]
 
     @classmethod
     def read(cls, folder: str) -> "ExportInfo":
@@ -56,10 +61,12 @@ class ExportInfo:
                 "It is a run folder: export it with `dnoc export`." if is_run else "Check --model."
             )
             raise DnocError(f"{folder} is not an exported captioner. {remedy}")
-        return cls(**migrations.read(path, "export")[0])
+        fields, version = migrations.read(path, "export")
+        return cls(**fields, version=version)
 
     def write(self, folder: str) -> None:
-        migrations.write(os.path.join(folder, INFO_FILE), "export", dataclasses.asdict(self))
+        fields = {name: x for name, x in dataclasses.asdict(self).items() if name != "version"}
+        migrations.write(os.path.join(folder, INFO_FILE), "export", fields)
 
     @functools.cached_property
     def trained(self) -> dict[str, str]:
@@ -103,7 +110,7 @@ class ExportInfo:
                 "Fetch those, or export it with --vision."
             )
 
-    def check(self, has_photos: bool, has_detections: bool, mention: Collection[str]) -> None:
+    def check_input(self, has_photos: bool, has_detections: bool) -> None:
         """Refuses a kind of input that this model cannot take."""
         if not has_photos:
             self.require_open_vocabulary("needs the photos")
@@ -113,24 +120,29 @@ class ExportInfo:
             self.require_open_vocabulary("only works with the detector it was trained with")
         if not has_detections and not self.vision["detector"]:
             raise DnocError("This model has no detector. Give --detections or --detector.")
-        self.check_mention(mention)
 
-    def check_mention(self, mention: Collection[str]) -> None:
-        if mention:
+    def check_labels(self, labels: Collection[str]) -> None:
+        for label in () if self.open_vocabulary else set(labels) - set(self.labels):
+            self.require_open_vocabulary(f"does not know the label '{label}'")
+
+    def check(self, request: Request) -> None:
+        """Refuses what this model cannot be asked."""
+        if request.labels.spoken:
+            self.require_open_vocabulary("says labels as they are, without spoken names")
+        if required := {*request.mention, request.subject} - {""}:
             self.require_open_vocabulary("cannot be told what to mention")
-        if len(set(mention)) > self.max_mentions:
+        if len(required) > self.max_mentions:
             raise DnocError(f"One caption can be required to mention {self.max_mentions} at most.")
-
-    def check_options(self, excludes: bool, detail: bool, only_listed: bool) -> None:
-        if only_listed and "allowed" not in self.options:
-            self.require_open_vocabulary("cannot be kept to a list")
-            raise DnocError(
-                "This export is older than --only_listed. Export it again with `dnoc export`."
-            )
-        if detail and "detail" not in self.options:
+        if request.objects is not None:
+            self.require_recognition("--objects")
+        if request.detail and "detail" not in self.options:
             raise DnocError("This model writes one short sentence. --detail needs --model=fluent.")
-        if excludes and "excluded" not in self.options:
-            self.require_open_vocabulary("cannot be told to --exclude words")
-            raise DnocError(
-                "This export is older than --exclude. Export it again with `dnoc export`."
-            )
+        for asked, option, flag in (
+            (request.only_listed, "allowed", "--only_listed"),
+            (request.exclude, "excluded", "--exclude"),
+        ):
+            if asked and option not in self.options:
+                self.require_open_vocabulary(f"cannot be told to {flag}")
+                raise DnocError(
+                    f"This export is older than {flag}. Export it again with `dnoc export`."
+                )

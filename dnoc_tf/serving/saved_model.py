@@ -6,115 +6,119 @@ from typing import Any
 
 import tensorflow as tf
 
-from dnoc_tf.formats.detections import Source
-from dnoc_tf.modeling.tensors import fit, index_in
-from dnoc_tf.modeling.writer import SEARCH_OUTPUTS, Writer
+from dnoc_tf.common.tensors import fit
+from dnoc_tf.formats.detections import Detections, Origin
+from dnoc_tf.modeling.choosing import GROUNDING, Outputs
+from dnoc_tf.modeling.writer import Writer
+from dnoc_tf.selection.request_tensors import RequestTensors
+from dnoc_tf.selection.select import sure_or_required
 from dnoc_tf.serving import tracing
 from dnoc_tf.serving.decoding import decode_image
-from dnoc_tf.serving.tracing import Outputs
-from dnoc_tf.vision.recognisers.things import Things
+from dnoc_tf.serving.request import MIN_SCORE
 from dnoc_tf.vision.scene import Scene
-from dnoc_tf.vision.sight import Sight
+from dnoc_tf.vision.scene_builder import SceneBuilder
 
 Specs = Mapping[str, tf.TensorSpec]
 _IMAGES = {"images": tf.TensorSpec([None], tf.string, "images")}
+_PUBLIC = "caption", "template", "words", *GROUNDING, "confidence"
 
 
-def _signature(function: Callable[..., Outputs], specs: Specs) -> Any:
-    return tf.function(function, autograph=False).get_concrete_function(**specs)
-
-
-def _completed(given: Mapping[str, tf.Tensor], specs: Specs, detail: bool) -> dict[str, tf.Tensor]:
-    """A signature's inputs with zeros for those it lacks, and with the detections best first."""
+def _completed(given: Outputs, specs: Specs) -> Outputs:
+    """A signature's inputs, with zeros for those that it lacks."""
     batch, rows = tf.unstack(tf.shape(given["labels"]))
-    whole = {
-        "feature": tf.zeros([batch, specs["feature"].shape[1]]),
-        "grid": None,
-        "excluded": tf.zeros([0], tf.string),
-        "allowed": tf.zeros([0], tf.string),
-        "detail": tf.constant(detail),
-    }
-    columns = {
-        name: given[name] if name in given else tf.zeros([batch, rows, *spec.shape[2:]], spec.dtype)
+    zeros = {
+        name: tf.zeros([batch, *(rows if n is None else n for n in spec.shape[1:])], spec.dtype)
         for name, spec in specs.items()
-        if name not in whole
     }
-    if "sources" not in given:
-        columns["sources"] = tf.fill([batch, rows], Source.DETECTIONS)
-        columns["binding"] = columns["mention"] | (columns["names"][..., 0] != "")
-    scores = tf.where(given["labels"] == "", -1.0, given["scores"])
-    order = tf.argsort(scores, direction="DESCENDING", stable=True)
-    columns = {name: tf.gather(column, order, batch_dims=1) for name, column in columns.items()}
-    return columns | {name: given.get(name, whole[name]) for name in whole if name in specs}
-
-
-def _marked(scene: Scene, things: Things) -> Scene:
-    """With how each recognised thing is said, and that it must be, as in `Requests.marked`."""
-    own = [(Source.OBJECTS, label) for label in things.objects or ()]
-    own += [(Source.EXAMPLES, label) for label in things.examples]
-    said = [[""] * 4, *(list(things.name_of(label, source)) for source, label in own)]
-    found = scene.detections
-    rows = index_in(found.sources + "/" + found.labels, list(map("/".join, own))) + 1
-    recognised = index_in(found.sources, Source.RECOGNISED) >= 0
-    return scene.with_detections(found.replace(names=tf.gather(said, rows), mention=recognised))
+    return zeros | {"sources": tf.fill([batch, rows], Origin.DETECTIONS)} | given
 
 
 def _see_all(
-    images: tf.Tensor, see: Callable[[tf.Tensor], Scene], specs: Specs, size: int
-) -> dict[str, tf.Tensor]:
-    """The scenes of encoded images, each with `size` rows of detections."""
+    builder: SceneBuilder, specs: Specs, size: int, images: tf.Tensor, given: Detections | None
+) -> Outputs:
+    """The scenes of encoded images, each with `size` rows of detections beside the `given`."""
+    size = size if given is None else size + tf.shape(given.labels)[1]
+    absent = ("names", "mention", *(() if builder.recognition else ("nouns", "name_vectors")))
+    specs = {n: spec for n, spec in specs.items() if n not in absent and spec.shape[-1] != 0}
 
-    def padded(encoded: tf.Tensor) -> dict[str, tf.Tensor]:
-        named = (scene := see(decode_image(encoded))).named()
-        named |= scene.detections.map(lambda column: fit(column[None], size)[0]).columns()
-        return {name: named[name] for name in specs}
+    def see(place: tf.Tensor) -> Outputs:
+        own = None if given is None else given.map(lambda c: c[place][given.labels[place] != ""])
+        scene = builder.tensors(decode_image(images[place]), own)
+        found = scene.detections.map(lambda column: fit(column[None], size)[0])
+        return {name: scene.with_detections(found).named()[name] for name in specs}
 
     rows = {name: tf.TensorSpec(spec.shape[1:], spec.dtype) for name, spec in specs.items()}
     if "grid" in rows:
         rows["grid"] = tf.RaggedTensorSpec(rows["grid"].shape, ragged_rank=0)
-    seen = dict(tf.map_fn(padded, images, fn_output_signature=rows, parallel_iterations=2))
+    seen = tf.map_fn(
+        see, tf.range(tf.size(images)), fn_output_signature=rows, parallel_iterations=2
+    )
     return {n: v.to_tensor() if isinstance(v, tf.RaggedTensor) else v for n, v in seen.items()}
 
 
-def save(folder: str, writer: Writer, sight: Sight, things: Things, max_detections: int) -> None:
-    """Traces the writer, and the vision models if `sight` has any, into an empty folder."""
-    module, every = tracing.module_of(writer), tracing.describe_specs(writer)
-    columns = {n: s for n, s in every.items() if n not in tracing.OPTIONS and s.shape[-1] != 0}
-    features = {name: columns[name] for name in Scene.specs(writer.widths) if name in columns}
+def save(
+    folder: str,
+    writer: Writer,
+    module: tf.Module,
+    builder: SceneBuilder,
+    request: RequestTensors,
+    size: int,
+) -> None:
+    """Traces the signatures, with the vision models if the `builder` has any, into an empty folder.
 
-    def from_inputs(detail: bool = False, /, **given: tf.Tensor) -> Outputs:
-        written = module.describe(_completed(given, every, detail))
-        return {name: value for name, value in written.items() if name not in SEARCH_OUTPUTS}
+    Args:
+      module: `tracing.module_of` the writer.
+      request: What every call asks. It says how the export's own things are spoken.
+      size: How many detections the vision models give at most.
+    """
+    every, graphs = tracing.scene_specs(writer), builder.graphs
+    features = {n: every[n] for n in Scene.specs(writer.widths) if every[n].shape[-1] != 0}
+    boxes = {name: every[name] for name in ("labels", "boxes", "scores")}
+    signatures: dict[str, Any] = {}
 
-    signatures = {"from_features": _signature(lambda **given: from_inputs(**given), features)}
+    def add(name: str, function: Callable[..., Outputs], specs: Specs) -> None:
+        signatures[name] = tf.function(function, autograph=False).get_concrete_function(**specs)
+
+    def describe(scene: Outputs, **changes: Any) -> Outputs:
+        asked = request._replace(**changes).converted()._asdict()
+        outputs = module.describe(_completed(scene, every), asked)
+        return {name: outputs[name] for name in _PUBLIC if name in outputs}
+
+    @tf.function(input_signature=[_IMAGES["images"]], autograph=False)
+    def see_all(images: tf.Tensor) -> Outputs:
+        return _see_all(builder, every, size, images, None)
+
+    def from_images(detail: bool, images: tf.Tensor) -> Outputs:
+        return describe(see_all(images), detail=detail)
+
+    def with_detections(images: tf.Tensor, **columns: tf.Tensor) -> Outputs:
+        """As `caption` does it: weak boxes are dropped, and a photo that has none left is empty."""
+        given = Detections(
+            **columns, sources=tf.fill(tf.shape(columns["labels"]), Origin.DETECTIONS)
+        )
+        given = sure_or_required(given, request._replace(min_score=MIN_SCORE).converted())[0]
+        empty = tf.reduce_all(given.labels == "", 1)
+        scene = _see_all(builder, every, size, images, given)
+        scene["labels"] = tf.where(empty[:, None], "", scene["labels"])
+        return describe(scene, min_score=MIN_SCORE, setting_only=empty)
+
+    add("from_features", lambda **scene: describe(scene), features)
     if writer.open_vocabulary:
-        requests = features | {name: columns[name] for name in ("names", "mention")}
-        signatures["with_requests"] = _signature(lambda **given: from_inputs(**given), requests)
+        requests = {name: every[name] for name in ("names", "mention")}
+        add("with_requests", lambda **scene: describe(scene), features | requests)
     if writer.open_vocabulary and not writer.widths.grid:
-        boxes = {name: columns[name] for name in ("labels", "boxes", "scores")}
-        signatures["from_detections"] = _signature(lambda **given: from_inputs(**given), boxes)
+        add("from_detections", lambda **scene: describe(scene), boxes)
     signatures["serving_default"] = signatures.get("from_detections", signatures["from_features"])
 
-    for name, graph in vars(sight.graphs).items() if sight.graphs else ():
+    for name, graph in vars(graphs).items() if graphs else ():
         if graph:
             setattr(module, name, graph)
             module.weights += graph.get_concrete_function().variables
-    if sight.graphs and sight.graphs.see:
-        plain = features | {"sources": columns["sources"]}
-
-        @tf.function(input_signature=list(_IMAGES.values()), autograph=False)
-        def see_all(images: tf.Tensor) -> dict[str, tf.Tensor]:
-            if not sight.recognition:
-                return _see_all(images, sight.tensors, plain, max_detections)
-            return _see_all(
-                images, lambda image: _marked(sight.tensors(image), things), columns, max_detections
-            )
-
-        def from_images(detail: bool, images: tf.Tensor) -> Outputs:
-            return from_inputs(detail, **see_all(images))
-
-        signatures["serving_default"] = _signature(functools.partial(from_images, False), _IMAGES)
+    if graphs and not writer.widths.detector_key:
+        add("with_detections", with_detections, _IMAGES | boxes)
+    if graphs and graphs.see:
+        add("serving_default", functools.partial(from_images, False), _IMAGES)
         if "detail" in writer.options:
-            signatures["detail"] = _signature(functools.partial(from_images, True), _IMAGES)
+            add("detail", functools.partial(from_images, True), _IMAGES)
     module.weights = list({weight.ref(): weight for weight in module.weights}.values())
     tf.saved_model.save(module, folder, signatures, tracing.SAVE_OPTIONS)

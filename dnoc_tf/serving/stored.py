@@ -1,9 +1,9 @@
-"""A writer as a config and weights. A preset is no more than that, and every export has them."""
+"""Builds a model's parts from its configs and weights. A preset is no more than those."""
 
 import importlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -12,12 +12,18 @@ import tensorflow as tf
 
 from dnoc_tf.common import arrays, files
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.logistic_model import LogisticModel
 from dnoc_tf.modeling.writer import Writer, check_frozen
+from dnoc_tf.serving import presets
 from dnoc_tf.serving.export_info import EXTRA, ExportInfo
+from dnoc_tf.vision import smolvlm
 from dnoc_tf.vision.recognisers import calibration
 from dnoc_tf.vision.recognisers.calibration import Calibration
+from dnoc_tf.vision.text_vectors import text_vectors
+from dnoc_tf.vision.vision import Vision
 
 CONFIG, WEIGHTS = os.path.join(EXTRA, "model.json"), "weights.npz"
+CONFIDENCE = os.path.join(EXTRA, "confidence.json")
 CALIBRATION = os.path.join(EXTRA, calibration.FILE)
 _WRITERS = "paper.dnoc", "plus.open_model", "fluent.model"
 """The modules of `dnoc_tf.modeling` that register this package's writers with Keras."""
@@ -59,6 +65,41 @@ def read_calibration(folder: str) -> Calibration:
     return Calibration.of_version_2(read_weights(folder))
 
 
+def read_confidence(folder: str, info: ExportInfo) -> LogisticModel | None:
+    """The model's own, or else that of the preset with the same recipe, if there is one."""
+    alike = (p for p in presets.PRESETS.values() if ExportInfo.read(p).recipe == info.recipe)
+    paths = filter(files.exists, (os.path.join(each, CONFIDENCE) for each in (folder, *alike)))
+    return next((LogisticModel(**files.read_json(path)) for path in paths), None)
+
+
+def _with_backbone(config: Mapping[str, Any], info: ExportInfo) -> dict[str, Any]:
+    """The config of SmolVLM's tower or decoder. Both read the model that the export names."""
+    source = config["source"] or os.environ.get("DNOC_SMOLVLM") or info.backbone
+    return {**config, "source": source or smolvlm.smolvlm_files(None).pinned()}
+
+
+def vision_of(info: ExportInfo) -> Vision:
+    """The vision models that an export names, checked against those it was trained on."""
+    config = dict(info.vision_config or {})
+    if (tower := config.get("grid_encoder")) and "source" in tower["config"]:
+        config["grid_encoder"] = tower | {"config": _with_backbone(tower["config"], info)}
+    vision = Vision.from_config(config)
+    for part, identity in vision.identity().items():
+        info.check_vision(part, identity)
+    return vision
+
+
+def vectors_of(info: ExportInfo, texts: Sequence[str], encoder: Any = None) -> np.ndarray:
+    """Texts' vectors. Unless it is given, the encoder is only made if a text is new."""
+
+    def checked() -> Any:
+        found = encoder or Vision.from_config(info.vision_config or {}).encoder
+        info.check_vision("encoder", found and found.identity())
+        return found
+
+    return text_vectors(texts, info.vision["encoder"], checked)
+
+
 def build(folder: str, info: ExportInfo) -> Writer:
     """The writer, made by today's source, in float32 whatever Keras's policy is."""
     config, weights = read_config(folder), read_weights(folder)
@@ -69,7 +110,7 @@ def build(folder: str, info: ExportInfo) -> Writer:
     policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy("float32")
     try:
-        writer: Writer = recipe.from_config(config)
+        writer: Writer = recipe.from_config(_with_backbone(config, info) if info.frozen else config)
     finally:
         keras.config.set_dtype_policy(policy)
     check_frozen(writer, info.frozen)
@@ -84,7 +125,11 @@ def _assign(writer: Writer, weights: Mapping[str, np.ndarray], folder: str) -> N
         weight.assign(weights[weight.path])
 
 
-def write_config(folder: str, writer: Writer, calibrated: Calibration | None) -> None:
+def write_config(
+    folder: str, writer: Writer, calibrated: Calibration | None, confidence: LogisticModel | None
+) -> None:
+    if confidence:
+        files.write_json(os.path.join(folder, CONFIDENCE), vars(confidence))
     files.write_text(os.path.join(folder, CONFIG), json.dumps(writer.get_config()))
     if calibrated:
         calibrated.write(os.path.join(folder, CALIBRATION))

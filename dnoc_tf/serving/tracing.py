@@ -4,60 +4,45 @@ import contextlib
 import functools
 import os
 import pathlib
-from collections.abc import Mapping
 from typing import Any
 
 import tensorflow as tf
 
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.logistic_model import LogisticModel
+from dnoc_tf.modeling.choosing import Outputs, with_confidence
 from dnoc_tf.modeling.writer import Writer
+from dnoc_tf.selection.request_tensors import SPECS, RequestTensors
 from dnoc_tf.serving import stored
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.vision.scene import Scene
 
-Outputs = Mapping[str, tf.Tensor]
-_WORDS = tf.TensorSpec([None], tf.string)
-OPTIONS = {"excluded": _WORDS, "allowed": _WORDS, "detail": tf.TensorSpec([], tf.bool)}
 SAVE_OPTIONS = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+COLUMNS = {
+    name: tf.TensorSpec([None, None, *[4] * (name == "names")], kind, name)
+    for kind, names in (("string", ("names", "sources", "nouns")), ("bool", ("mention", "binding")))
+    for name in names
+}
+"""What a scene's detections may have beside those of a record."""
 
 
-def describe_specs(writer: Writer) -> dict[str, tf.TensorSpec]:
-    """The inputs of the graph: a batch of scenes with all their columns, and the options."""
-    columns = {
-        "names": ([4], tf.string),
-        "mention": ([], tf.bool),
-        "sources": ([], tf.string),
-        "binding": ([], tf.bool),
-        "nouns": ([], tf.string),
-        "name_vectors": ([writer.widths.feature * writer.recognises], tf.float32),
-    }
-    specs = {
-        n: tf.TensorSpec([None, None, *shape], kind, n) for n, (shape, kind) in columns.items()
-    }
-    return Scene.specs(writer.widths) | specs | {name: OPTIONS[name] for name in writer.options}
+def scene_specs(writer: Writer) -> dict[str, tf.TensorSpec]:
+    width = writer.widths.feature * writer.recognises
+    vectors = {"name_vectors": tf.TensorSpec([None, None, width], name="name_vectors")}
+    return Scene.specs(writer.widths) | COLUMNS | vectors
 
 
-def _describe(writer: Writer, named: Mapping[str, tf.Tensor]) -> Outputs:
-    """The writer's outputs. Those of an image with no photo and no detection are empty."""
-    scene = Scene.of({name: value for name, value in named.items() if name not in OPTIONS})
-    written = writer.describe(scene, **{name: named[name] for name in writer.options})
-    if writer.widths.grid or not writer.open_vocabulary:  # It always has a photo.
-        return written
-    seen = tf.reduce_any(named["labels"] != "", 1) | tf.reduce_any(named["feature"] != 0, 1)
-    return {
-        name: tf.where(tf.reshape(seen, [-1, *[1] * (x.shape.rank - 1)]), x, tf.zeros_like(x))
-        for name, x in written.items()
-    }
+def module_of(writer: Writer, confidence: LogisticModel | None) -> tf.Module:
+    """A module whose function `describe` is the writer's. It holds no Keras object."""
 
+    def describe(scene: Outputs, request: Outputs) -> Outputs:
+        outputs = writer.describe(Scene.of(scene), RequestTensors(**request))
+        return with_confidence(outputs, confidence)
 
-def module_of(writer: Writer) -> tf.Module:
-    """A module whose function `describe` is the writer. It holds variables and no Keras object."""
     module = tf.Module()
     module.trained = {weight.path: weight.value for weight in writer.weights}
-    module.describe = tf.function(
-        lambda named: _describe(writer, named), [describe_specs(writer)], autograph=False
-    )
+    module.describe = tf.function(describe, [scene_specs(writer), SPECS._asdict()], autograph=False)
     module.weights = list(module.describe.get_concrete_function().variables)
     return module
 
@@ -70,14 +55,17 @@ def _source_digest() -> str:
 
 def traced(folder: str, info: ExportInfo) -> Any:
     """`module_of` a writer that is stored as a config and weights."""
+    confidence = stored.read_confidence(folder, info)
     if info.frozen:  # A cached graph would hold a copy of the pretrained weights.
-        return module_of(stored.build(folder, info))
+        return module_of(stored.build(folder, info), confidence)
     content = [files.digest(os.path.join(folder, name)) for name in (stored.CONFIG, stored.WEIGHTS)]
     shelf = files.cache_dir("graphs", files.fingerprint(content))
-    kept = os.path.join(shelf, files.fingerprint([_source_digest(), tf.__version__]))
+    kept = os.path.join(
+        shelf, files.fingerprint([_source_digest(), tf.__version__, repr(confidence)])
+    )
     with contextlib.suppress(DnocError):
         return stored.load_module(kept)
-    module = module_of(stored.build(folder, info))
+    module = module_of(stored.build(folder, info), confidence)
     # A cache may be read-only. The new shelf replaces the graphs of older source.
     unwritable = contextlib.suppress(OSError, DnocError, tf.errors.OpError)
     with unwritable, files.atomic_folder(shelf) as temporary:

@@ -128,25 +128,21 @@ def captions_from(tensors: Mapping[str, Any]) -> list[Caption]:
     outputs, captions = {name: tensor.numpy() for name, tensor in tensors.items()}, []
     for row, encoded in enumerate(outputs["caption"]):
         text, end, mentions = encoded.decode(), 0, []
-        for place, raw in enumerate(outputs["words"][row]):
+        columns = (
+            outputs[n][row] for n in ("words", "labels", "boxes", "scores", "counts", "sources")
+        )
+        for raw, label, box, score, count, source in zip(*columns, strict=True):
             words = " ".join(raw.decode().split())
             start = max(text.find(words, end), end)
             end = start + len(words)
-            label, box, score, count = (
-                outputs[name][row, place] for name in ("labels", "boxes", "scores", "counts")
-            )
             if label:
-                where = tuple(round(side, 5) for side in box.tolist())
-                fields = (
-                    words,
-                    start,
-                    end,
-                    label.decode(),
-                    where,
-                    round(float(score), 5),
-                    int(count),
-                )
-                source = [outputs["sources"][row, place].decode()] if "sources" in outputs else []
-                mentions.append(Mention(*fields, *source))
-        captions.append(Caption(text, outputs["template"][row].decode(), tuple(mentions)))
+                found = tuple(round(side, 5) for side in box.tolist()), round(float(score), 5)
+                where = words, start, end, label.decode()
+                mentions.append(Mention(*where, *found, int(count), source.decode()))
+        sure = (
+            round(float(outputs["confidence"][row]), 3)
+            if text and "confidence" in outputs
+            else None
+        )
+        captions.append(Caption(text, outputs["template"][row].decode(), tuple(mentions), (), sure))
     return captions

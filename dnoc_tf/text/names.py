@@ -85,7 +85,7 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
 
     lower, capitals = head.lower(), singular != singular.lower()
     one = _singular_of(lower)
-    if one and not set(one) & set("aeiouy") and one not in _known_nouns():
+    if one and not set(one) & set("aeiouy") and one not in known_nouns():
         return Name(singular, singular, article)  # Letters, as in "gps", and not a plural.
     if one is None:
         return Name(singular, with_head(_plural_of(lower)), article)
@@ -93,7 +93,7 @@ def name_of(label: str, plural: str | None = None, as_typed: bool = False) -> Na
         return Name(with_head(one), singular, article)
     if lower in word_lists.WORN_IN_PAIRS:
         return Name(singular, singular, article, "pair")
-    is_plural = lower in word_lists.SINGULAR_OF or one in _known_nouns()
+    is_plural = lower in word_lists.SINGULAR_OF or one in known_nouns()
     is_plural = is_plural or (not capitals and _in_dictionary(lower))
     return Name(singular, singular, article, "some" if is_plural else "")
 
@@ -117,7 +117,7 @@ def _singular_of(word: str) -> str | None:
 
 
 @functools.cache
-def _known_nouns() -> frozenset[str]:
+def known_nouns() -> frozenset[str]:
     listed = (*nouns.built_in(), *word_lists.SYNONYMS, *word_lists.ANIMAL_LABELS)
     return frozenset(noun.rpartition(" ")[2] for noun in listed)
 

@@ -1,4 +1,4 @@
-"""The built-in nouns and the words for settings. tools/make_nouns.py draws both lists."""
+"""The built-in nouns and the words for settings. tools/bundle/make_nouns.py draws both lists."""
 
 import csv
 import functools

@@ -8,7 +8,7 @@ from typing import Any
 
 import gin
 
-from dnoc_tf.common import files
+from dnoc_tf.common import files, migrations
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.text import names, tokens, word_lists
 from dnoc_tf.text.names import Name
@@ -30,7 +30,6 @@ class Vocabulary:
       modifiers: Words seen between a count and an object, like "brown" in "two brown bears".
       after_an: Words that take "an".
       nouns: The further names whose meanings an open model knows.
-      phrases: What an open model may say of those, from `phrases.sayable`.
     """
 
     words: Sequence[str]
@@ -40,7 +39,6 @@ class Vocabulary:
     modifiers: Sequence[str] = ()
     after_an: Sequence[str] = ()
     nouns: Sequence[str] = ()
-    phrases: Mapping[str, Mapping[str, Sequence[str]]] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -58,7 +56,7 @@ class Vocabulary:
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Vocabulary":
         labels = {label: Name(*name) for label, name in fields["labels"].items()}
-        return cls(**{**fields, "labels": labels})
+        return cls(**migrations.current({**fields, "labels": labels}))
 
     def extended(self, more: "Vocabulary") -> "Vocabulary":
         """With what `more` adds after its own words and labels, and with `more`'s novel ones."""
@@ -73,10 +71,9 @@ class Vocabulary:
             novel=more.novel,
         )
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, *more: Any) -> str:
         """A hash of all that gives a model's weights their meaning."""
-        more = [*self.nouns, *sorted(self.phrases.items())]
-        return files.fingerprint([self.words, list(self.labels), self.known, *more])
+        return files.fingerprint([self.words, list(self.labels), self.known, *self.nouns, *more])
 
 
 @gin.configurable(allowlist=["min_count"])

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from dnoc_tf.common.progress import say, warn
 from dnoc_tf.evaluation import predictions
-from dnoc_tf.evaluation.scores import ONE_IMAGE, Scorer
+from dnoc_tf.evaluation.scores import ONE_IMAGE, CaptionMetrics
 from dnoc_tf.modeling.layouts import Packed
 from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.outputs import drawing
@@ -33,7 +33,7 @@ def scored_objects(held_out: Sequence[str], objects: Sequence[str] | None = None
 
 
 def selection_score(scores: Mapping[str, Any], metric: str) -> float:
-    """One of `SELECTION_METRICS`, from `Scorer.quick_scores`."""
+    """One of `SELECTION_METRICS`, from `CaptionMetrics.quick_scores`."""
     f1 = scores["f1"]["all_forms"]
     values = {
         "CIDEr": scores["CIDEr"],
@@ -53,7 +53,7 @@ class Evaluator(orbit.AbstractEvaluator):
     """Scores the averaged weights, and keeps them if they are the best so far.
 
     Args:
-      model: A float32 copy of the model, outside any strategy, that takes those weights.
+      model: In float32 and outside any strategy. It holds those weights while it is scored.
     """
 
     def __init__(
@@ -85,13 +85,21 @@ class Evaluator(orbit.AbstractEvaluator):
         self._started = time.monotonic() - max((e["seconds"] for e in run.history()), default=0)
 
     def evaluate(self, num_steps: tf.Tensor) -> dict[str, Any]:
-        settings, step = self._settings, self._optimizer.steps_done()
-        for name, weight in self._run.named_weights(self._model).items():
+        weights = self._run.named_weights(self._model)
+        trained = {name: weight.numpy() for name, weight in weights.items()}
+        for name, weight in weights.items():
             weight.assign(self._optimizer.average[name].numpy())
+        summary = self._score()
+        for name, weight in weights.items():
+            weight.assign(trained[name])
+        return summary
+
+    def _score(self) -> dict[str, Any]:
+        settings, step = self._settings, self._optimizer.steps_done()
         captioned = predictions.predict(
             self._model, self._records, "val", settings.validation_images, self._describe
         )
-        scorer = Scorer.of(captioned, scored_objects(self._records.held_out))
+        scorer = CaptionMetrics.of(captioned, scored_objects(self._records.held_out))
         scores = scorer.quick_scores()
         f1, score = scores["f1"]["all_forms"], selection_score(scores, settings.select_by)
 

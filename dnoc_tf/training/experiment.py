@@ -1,7 +1,7 @@
 """The settings that a gin file binds."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gin
@@ -10,9 +10,7 @@ import keras
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.modeling.paper.dnoc import Dnoc
 from dnoc_tf.modeling.writer import Writer
-from dnoc_tf.text.vocabulary import Vocabulary
 from dnoc_tf.training.distribution import Distribution, OneDevice
-from dnoc_tf.vision.scene import Widths
 
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
 SELECTION_METRICS = ("CIDEr", "F1", "pooled F1", "CIDEr + F1")
@@ -43,7 +41,7 @@ class Training:
         the clipping, the L2 term and the average stay those of these settings.
     """
 
-    recipe: Callable[[Vocabulary, Widths], Writer] = Dnoc
+    recipe: type[Writer] = Dnoc
     epochs: int = 50
     batch_size: int = 256
     learning_rate: float = 1e-3
@@ -75,7 +73,7 @@ class Training:
         for name, choices in (("precision", PRECISIONS), ("select_by", SELECTION_METRICS)):
             if getattr(self, name) not in choices:
                 raise DnocError(f"Training.{name} must be one of {', '.join(map(repr, choices))}.")
-        if not callable(self.recipe):
+        if not (isinstance(self.recipe, type) and issubclass(self.recipe, Writer)):
             raise DnocError("Training.recipe must be a writer, such as @Dnoc or @FluentDnoc.")
 
     def keras_optimizer(self, learning_rate: Any) -> keras.Optimizer | None:

@@ -7,18 +7,22 @@ import os
 
 import gin
 
-from dnoc_tf.common import files
+from dnoc_tf.common import files, migrations
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.logistic_model import LogisticModel
+from dnoc_tf.formats.detections import Origin
 from dnoc_tf.formats.things import ExamplePhotos, Objects
 from dnoc_tf.modeling.writer import Writer
-from dnoc_tf.serving import saved_model, stored
-from dnoc_tf.serving.export import vectors_of, vision_of
+from dnoc_tf.serving import saved_model, stored, tracing
 from dnoc_tf.serving.export_info import INFO_FILE, THINGS_FILE, ExportInfo
+from dnoc_tf.serving.lexicon import Lexicon
+from dnoc_tf.serving.request import Request
+from dnoc_tf.serving.stored import vectors_of, vision_of
 from dnoc_tf.training import config
 from dnoc_tf.training.run import Run
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.things import Things
-from dnoc_tf.vision.sight import Sight
+from dnoc_tf.vision.recognisers.queries import Queries
+from dnoc_tf.vision.scene_builder import SceneBuilder
 from dnoc_tf.vision.vision import Vision
 
 
@@ -64,12 +68,21 @@ def export(run: Run, target: Target, gin_files: list[str], bindings: list[str]) 
         holds_vision=vision is not None,
         labels=list(model.vocabulary.labels),
         held_out=run.held_out,
-        max_mentions=model.max_mentions,
+        max_mentions=model.memory_rules.max_mentions,
         recognises=model.recognises,
         options=list(model.options),
         frozen=model.frozen(),
+        backbone=model.backbone,
     )
-    _write(target, model, vision, info, Things(), run.calibration())
+    _write(
+        target,
+        model,
+        vision,
+        info,
+        Queries(),
+        run.calibration(),
+        stored.read_confidence(run.folder, info),
+    )
 
 
 def export_again(source: str, target: Target) -> None:
@@ -77,9 +90,23 @@ def export_again(source: str, target: Target) -> None:
     info = ExportInfo.read(source)
     model = stored.build(source, info)
     vision = vision_of(info) if target.holds_vision and info.vision["encoder"] else None
-    info = dataclasses.replace(info, holds_vision=vision is not None, options=list(model.options))
+    info = dataclasses.replace(
+        info,
+        holds_vision=vision is not None,
+        options=list(model.options),
+        backbone=info.backbone or model.backbone,
+        version=migrations.VERSIONS["export"],
+    )
     calibration = stored.read_calibration(source) if info.recognises else None
-    _write(target, model, vision, info, Things.read(os.path.join(source, THINGS_FILE)), calibration)
+    _write(
+        target,
+        model,
+        vision,
+        info,
+        Queries.read(os.path.join(source, THINGS_FILE)),
+        calibration,
+        stored.read_confidence(source, info),
+    )
 
 
 def _check_folder(folder: str, overwrite: bool, info: ExportInfo) -> None:
@@ -99,31 +126,37 @@ def _write(
     model: Writer,
     vision: Vision | None,
     info: ExportInfo,
-    things: Things,
+    queries: Queries,
     calibration: Calibration | None,
+    confidence: LogisticModel | None,
 ) -> None:
     """Whatever the folder held stays until the new export is whole."""
     vectors = functools.partial(vectors_of, info, encoder=vision and vision.encoder)
     if target.objects is not None or target.examples is not None:
         info.require_recognition("--objects" if target.examples is None else "--examples")
-    things = things.with_objects(target.objects, vectors)
+    queries = queries.with_objects(target.objects, vectors)
     graphs = vision.graphs() if vision else None
     if target.examples is not None:
-        things = things.with_examples(target.examples, graphs or vision_of(info).graphs())
-    if things.objects is not None or things.examples:
-        own = [things.objects, things.examples, things.example_vectors.round(3).tolist()]
-        info = dataclasses.replace(info, origin=files.fingerprint([info.origin, own]))
+        queries = queries.with_examples(target.examples, graphs or vision_of(info).graphs())
+    if queries.objects is not None or queries.examples:
+        things = [queries.objects, queries.examples, queries.example_vectors.round(3).tolist()]
+        info = dataclasses.replace(info, origin=files.fingerprint([info.origin, things]))
     _check_folder(target.folder, target.overwrite, info)
 
-    sight = Sight(graphs)
-    if sight.graphs and calibration:
-        recognition = things.recognition(sight.graphs, vectors, info.labels, calibration)
-        sight = sight._replace(recognition=recognition)
+    builder = SceneBuilder(graphs)
+    if graphs and calibration:
+        builder = SceneBuilder(
+            graphs, queries.recognition(graphs, vectors, info.labels, calibration)
+        )
     with files.atomic_folder(target.folder) as temporary:
         if target.weights_only:
             stored.write_weights(temporary, model)
         else:
-            saved_model.save(temporary, model, sight, things, info.vision["max_detections"])
-        stored.write_config(temporary, model, calibration)
-        things.write(os.path.join(temporary, THINGS_FILE))
+            own = {(Origin.OBJECTS, label): True for label in queries.objects or ()}
+            own |= {(Origin.EXAMPLES, label): True for label in queries.examples}
+            request = Lexicon(Request(min_score=0), info, queries.objects).tensors(own)
+            module, size = tracing.module_of(model, confidence), info.vision["max_detections"]
+            saved_model.save(temporary, model, module, builder, request, size)
+        stored.write_config(temporary, model, calibration, confidence)
+        queries.write(os.path.join(temporary, THINGS_FILE))
         info.write(temporary)

@@ -21,8 +21,7 @@ from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.records.reading import Photographed
 from dnoc_tf.serving import presets
-from dnoc_tf.text.names import Name
-from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary, build_vocabulary
+from dnoc_tf.text.vocabulary import Vocabulary, build_vocabulary
 from dnoc_tf.training import config, distribution
 from dnoc_tf.training.evaluator import Evaluator, scored_objects
 from dnoc_tf.training.experiment import Machine, Training
@@ -56,13 +55,13 @@ def train(model_dir: str, get_records: Callable[[], Records]) -> tuple[Run, Reco
     devices.announce(strategy.num_replicas_in_sync, isinstance(strategy, tf.distribute.TPUStrategy))
     chief = distribution.is_chief(strategy)
     with locks.exclusive(model_dir) if chief else contextlib.nullcontext():
-        if chief:
-            records = _start_or_resume(model_dir, settings, get_records)
+        records, model = (
+            _start_or_resume(model_dir, settings, get_records) if chief else (None, None)
+        )
         distribution.wait_for_all(strategy)
-        run = Run.open(model_dir)
-        records = records if chief else get_records()
+        run, records = Run.open(model_dir), records or get_records()
         try:
-            _fit(run, records, settings, machine, strategy)
+            _fit(run, model or _stored_model(run, settings), records, settings, machine, strategy)
         except tf.errors.DataLossError as error:
             raise reading.damaged(error) from None
     return run, records
@@ -70,50 +69,66 @@ def train(model_dir: str, get_records: Callable[[], Records]) -> tuple[Run, Reco
 
 def _start_or_resume(
     model_dir: str, settings: Training, get_records: Callable[[], Records]
-) -> Records:
-    bindings = config.bindings_of(gin.config_str())
+) -> tuple[Records, Writer | None]:
+    """Gives the model too if the run is new."""
+    bindings, recipe = config.bindings_of(gin.config_str()), settings.recipe
     run = Run.check_usable(model_dir, bindings)
     earlier = None if run else WarmStart.of(settings)
-    # A model of one word tries the recipe's settings, and puts them in the operative config.
-    trial = Vocabulary([*SPECIAL, "a"], {"a": Name("a", "as", "an")})
-    recipe = settings.recipe(trial, Widths(1, 1, 1, 1))
     encoder = _image_text_encoder(recipe) if recipe.recognises else None
     scored_objects([])
     settings.keras_optimizer(0.0)
 
     records = get_records()
     files.remove_leftovers(model_dir)
-    if run is None:
-        vocabulary = training_vocabulary(records)
-        vocabulary = earlier.vocabulary.extended(vocabulary) if earlier else vocabulary
-        model = settings.recipe(recipe.own_vocabulary(vocabulary), records.widths)
-        calibrated = None
-        if earlier:
-            earlier.check(records, model)
-        if encoder:
-            identity = encoder.identity()
-            vectors = functools.partial(text_vectors, identity=identity, encoder=lambda: encoder)
-            calibrated = _calibration(encoder, photos := reading.some_photos(records), earlier)
-            model.fill_constants(vectors, photos, calibrated.scale)
-        if earlier:
-            earlier.give_to(model)  # Now too, for its constants and so that a misfit starts no run.
-        elif (captions := records.split("train").captions) < _FEW_CAPTIONS and not model.frozen():
-            warn(
-                f"{captions:,} captions are too few to learn English from nothing. "
-                "Train the default captioner on instead: --gin_file=gin/fine_tune_fluent.gin."
-            )
-        Run.start(model_dir, bindings, gin.operative_config_str(), records, model, calibrated)
-    elif run.records(records.folder).split("train").content != run.train_content:
+    if run and run.records(records.folder).split("train").content != run.train_content:
         raise DnocError(
             f"The training records have changed since the run in {model_dir} began. "
             "Choose another --model_dir."
         )
-    return records
+    if run:
+        return records, None
+    vocabulary = training_vocabulary(records)
+    vocabulary = earlier.vocabulary.extended(vocabulary) if earlier else vocabulary
+    _seed(settings)
+    model, calibrated = recipe(recipe.own_vocabulary(vocabulary), records.widths), None
+    if earlier:
+        earlier.check(records, model)
+    if encoder:
+        identity = encoder.identity()
+        vectors = functools.partial(text_vectors, identity=identity, encoder=lambda: encoder)
+        calibrated = _calibration(encoder, photos := reading.some_photos(records), earlier)
+        model.fill_constants(vectors, photos)
+    if earlier:
+        earlier.give_to(model)
+    elif (captions := records.split("train").captions) < _FEW_CAPTIONS and not model.frozen():
+        warn(
+            f"{captions:,} captions are too few to learn English from nothing. "
+            "Fine-tune the default captioner instead: --gin_file=gin/fine_tune_fluent.gin."
+        )
+    Run.start(model_dir, bindings, gin.operative_config_str(), records, model, calibrated)
+    return records, model
 
 
-def _image_text_encoder(writer: Writer) -> ImageTextEncoder:
+def _seed(settings: Training) -> None:
+    keras.utils.set_random_seed(settings.seed + 1)  # With 0, tf.data cannot take a tensor as seed.
+
+
+def _stored_model(run: Run, settings: Training) -> Writer:
+    """The model of a run that has been started, as it was before its first step."""
+    _seed(settings)
+    model = run.new_model(settings)
+    if not tf.train.latest_checkpoint(run.path("checkpoints")) and (
+        earlier := WarmStart.of(settings)
+    ):
+        earlier.give_to(model)
+    return model
+
+
+def _image_text_encoder(recipe: type[Writer]) -> ImageTextEncoder:
     if not isinstance(encoder := Vision().encoder, ImageTextEncoder):
-        raise DnocError(f"{writer.name} needs an image-text encoder: Vision.encoder = @Siglip().")
+        raise DnocError(
+            f"{recipe.__name__} needs an image-text encoder: Vision.encoder = @Siglip()."
+        )
     return encoder
 
 
@@ -158,10 +173,12 @@ def make_trainer(
     total_steps: int,
     run: Run | None = None,
 ) -> tuple[Trainer, Optimizer]:
-    """In a strategy's scope, makes a copy of `model` there, and what trains it for `run`."""
-    with _precision(settings.precision):
-        replicated = settings.recipe(model.vocabulary, model.given_widths)
-    replicated.set_weights(model.get_weights())
+    """What trains the model for `run`. Several devices or mixed precision need a copy of it."""
+    replicated = model
+    if tf.distribute.has_strategy() or settings.precision != "float32":
+        with _precision(settings.precision):
+            replicated = settings.recipe(model.vocabulary, model.given_widths)
+        replicated.set_weights(model.get_weights())
     by_path = {weight.path: weight for weight in replicated.trainable_weights}
     named = run.named_weights(replicated) if run else by_path
     kind = KerasOptimizer if settings.optimizer else Optimizer
@@ -182,16 +199,13 @@ def _has_stopped_improving(
 
 def _fit(
     run: Run,
+    model: Writer,
     records: Records,
     settings: Training,
     machine: Machine,
     strategy: tf.distribute.Strategy,
 ) -> None:
     chief = distribution.is_chief(strategy)
-    keras.utils.set_random_seed(settings.seed + 1)  # With 0, tf.data cannot take a tensor as seed.
-    model, resumed = run.new_model(settings), tf.train.latest_checkpoint(run.path("checkpoints"))
-    if not resumed and (earlier := WarmStart.of(settings)):
-        earlier.give_to(model)
     data = model.training_data(records, settings.batch_size, settings.seed)
     per_epoch = data.steps_per_epoch
     with strategy.scope():

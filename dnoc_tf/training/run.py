@@ -57,6 +57,7 @@ class Run:
         if not files.exists(path):
             return None
         fields, version = migrations.read(path, "run")
+        fields["bindings"] = migrations.current(fields["bindings"])
         return cls(folder, **{**fields, "widths": Widths(**fields["widths"])}, version=version)
 
     @classmethod
@@ -127,12 +128,15 @@ class Run:
         return self.path(_BEST)
 
     def gin_text(self) -> str:
-        return files.read_bytes(self.path(_CONFIG)).decode()
+        return migrations.gin_text(files.read_bytes(self.path(_CONFIG)).decode())
 
     def vocabulary(self) -> Vocabulary:
         path = self.path(_VOCABULARY)
-        vocabulary = Vocabulary.from_json(files.read_json(path))
-        if vocabulary.fingerprint() != self.vocabulary_hash:
+        vocabulary = Vocabulary.from_json(stored := files.read_json(path))
+        phrases = sorted(
+            stored.get("phrases", {}).items()
+        )  # The hash of versions 2 and 3 has them.
+        if vocabulary.fingerprint(*phrases) != self.vocabulary_hash:
             raise DnocError(
                 f"{path} is not the vocabulary that this run's checkpoints were trained with."
             )

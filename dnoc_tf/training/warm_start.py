@@ -28,7 +28,7 @@ _FIRST_STATE = re.compile(r"\bimage/(kernel|bias)$")
 """If this map gave both h and c, each of the two starts as a copy of it."""
 _OF_THE_ENCODER = re.compile(r"\b(photo|looks|photo_in|photo_seen|looks_in|meaning_in|meanings)/")
 _OF_THE_VOCABULARY = re.compile(r"meanings/(table|lengths|usual_photos)$|\bphrasebook/")
-"""Constants that each run makes for its own words, and one that is now its `Calibration`'s."""
+"""Constants that each run makes for its own words, and those that earlier versions stored."""
 
 
 @dataclasses.dataclass(frozen=True)

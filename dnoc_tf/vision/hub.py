@@ -40,10 +40,6 @@ def _digest(path: str) -> str:
     return digest
 
 
-class Unavailable(DnocError):
-    """A model cannot be downloaded."""
-
-
 def is_hub_name(source: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z0-9]\w*([.-]\w+)*/\w+([.-]\w+)*", source, re.ASCII))
 
@@ -58,12 +54,17 @@ class HubModel:
     """A model's files. Only a first use needs the network.
 
     Attributes:
-      source: A name such as "facebook/detr-resnet-50", or a folder.
+      source: A name such as "facebook/detr-resnet-50", the same with "@revision", or a folder.
       setting: What a user sets to name a folder, for messages.
     """
 
     source: str
     setting: str
+
+    def pinned(self) -> str:
+        """The model as "name@revision", or "" if it is a folder."""
+        name, _, revision = self.source.partition("@")
+        return f"{name}@{revision or REVISIONS.get(name, 'main')}" if portable(name) else ""
 
     def path(self, name: str) -> str:
         source = os.path.expanduser(self.source)
@@ -71,11 +72,11 @@ class HubModel:
             if not os.path.exists(path := os.path.join(source, name)):
                 raise DnocError(f"{source} has no {name}. Copy it from huggingface.co.")
             return path
-        if not is_hub_name(source):
-            raise DnocError(f"The folder {source} does not exist. Check {self.setting}.")
+        source, _, revision = self.pinned().partition("@")
+        if not source:
+            raise DnocError(f"The folder {self.source} does not exist. Check {self.setting}.")
         import huggingface_hub
 
-        revision = REVISIONS.get(source)
         cached = huggingface_hub.try_to_load_from_cache(source, name, revision=revision)
         if isinstance(cached, str):
             return cached
@@ -84,9 +85,10 @@ class HubModel:
         try:
             return str(huggingface_hub.hf_hub_download(source, name, revision=revision))
         except Exception as error:  # The client raises those of whichever HTTP library it uses.
-            raise Unavailable(
+            raise DnocError(
                 f"Cannot download {name} of {source} from huggingface.co ({type(error).__name__}). "
-                f"Put the model's files in a folder and set {self.setting} to that folder."
+                f"Check the network and try again, or put the model's files in a folder and set "
+                f"{self.setting} to that folder."
             ) from None
 
     def digest(self) -> str:

@@ -1,9 +1,10 @@
 """What the vision models make of an image: all that a writer ever sees of it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
@@ -67,3 +68,17 @@ class Scene:
     def widths(self) -> Widths:
         vectors = (self.feature, self.detections.detector_keys, self.detections.encoder_keys)
         return Widths(*(v.shape[-1] for v in (*vectors, self.grid) if v is not None))
+
+
+def batched(scenes: Sequence[Scene], specs: Mapping[str, tf.TensorSpec]) -> dict[str, tf.Tensor]:
+    """Scenes of NumPy arrays as one padded batch. What a scene lacks is zeros."""
+    batch = {}
+    for name, spec in specs.items():
+        rows = max(len(scene.grid if name == "grid" else scene.detections) for scene in scenes)
+        shape = [len(scenes), *(rows if side is None else side for side in spec.shape[1:])]
+        values = np.full(shape, "" if spec.dtype == tf.string else 0, spec.dtype.as_numpy_dtype)
+        for row, scene in enumerate(scenes if values.size else ()):
+            if (value := scene.named().get(name)) is not None and value.size:
+                values[row, : len(value)] = value
+        batch[name] = tf.constant(values, spec.dtype)
+    return batch

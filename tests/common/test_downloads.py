@@ -4,6 +4,7 @@ import io
 import os
 import pathlib
 import random
+import re
 import tarfile
 import zipfile
 
@@ -21,7 +22,6 @@ CHECKSUM = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
 @pytest.fixture(autouse=True)
 def quick_and_private(monkeypatch, tmp_path):
     monkeypatch.setattr(downloads, "_RETRIES", 2)
-    monkeypatch.setattr(downloads, "_FIRST_PAUSE", 0)
     monkeypatch.setenv("DNOC_CACHE", str(tmp_path / "cache"))
 
 
@@ -36,8 +36,11 @@ def test_a_dropped_download_resumes_where_it_stopped_and_is_cached(capsys):
     assert capsys.readouterr().err.count("Downloading") == 1
 
 
-def test_a_server_that_cannot_resume_still_gives_the_right_file():
+def test_a_server_that_cannot_resume_gives_an_error_whose_remedy_works():
     with serving({"/a": CONTENT}, cuts=[1 << 20], resumes=False) as server:
+        with pytest.raises(DnocError) as raised:
+            fetched(server)
+        os.remove(re.search("delete (.*) to start anew", str(raised.value))[1])
         assert fetched(server) == CONTENT
 
 
@@ -49,14 +52,7 @@ def test_giving_up_keeps_the_part_for_the_next_run():
     assert server.requests[-1] == ("/a", f"bytes={1 << 20}-")
 
 
-@pytest.mark.parametrize("busy", [{1}, {2}, {2, 3}])
-def test_a_busy_server_is_asked_again_for_only_what_is_missing(busy):
-    with serving({"/a": CONTENT}, cuts=[1 << 20], busy=busy) as server:
-        assert fetched(server) == CONTENT
-    assert server.requests[-1] == ("/a", f"bytes={1 << 20}-")
-
-
-def test_a_server_that_stays_busy_costs_no_part():
+def test_a_server_that_is_busy_costs_no_part():
     with serving({"/a": CONTENT}, cuts=[1 << 20], busy=range(2, 99)) as server:
         with pytest.raises(DnocError, match="Cannot download.*Run the command again"):
             fetched(server)

@@ -14,11 +14,11 @@ from dnoc_tf.common import downloads
 from dnoc_tf.datasets import held_out_coco
 from dnoc_tf.datasets.coco_folder import CocoFolder
 from dnoc_tf.datasets.held_out_coco import HeldOutCoco, is_full_benchmark
-from dnoc_tf.records.source import Source
+from dnoc_tf.records.source import RecordSource
 from dnoc_tf.vision.shapes import ColourEncoder, ShapeDetector
 from dnoc_tf.vision.vision import Vision
 from tests.web import serving
-from tools import subsets
+from tools.experiments import subsets
 
 LISTS = {"train": "1\n2\n3\n4\n", "val_val": "5\n6\n", "val_test": "7\n8\n"}
 
@@ -72,7 +72,7 @@ def server(monkeypatch, tmp_path):
 
 
 def test_it_is_downloaded_filtered_and_its_counts_are_checked(server, tmp_path, capsys):
-    source = Source(HeldOutCoco(authors_test=True), Vision(ColourEncoder(), ShapeDetector()))
+    source = RecordSource(HeldOutCoco(authors_test=True), Vision(ColourEncoder(), ShapeDetector()))
     plan = source.plan(None, str(tmp_path / "records"))
     ids = {name: [s.image_id for s in shards[0].samples] for name, shards in plan.splits.items()}
     assert ids == {"train": [1, 3, 4], "val": [5, 6], "test": [7, 8], "authors_test": [7, 8, 2]}

@@ -5,7 +5,7 @@ import pytest
 from dnoc_tf import DnocError
 from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.datasets.own_data import OwnData
-from dnoc_tf.records.source import Source
+from dnoc_tf.records.source import RecordSource
 from dnoc_tf.vision.shapes import ColourEncoder, ShapeDetector
 from dnoc_tf.vision.vision import Vision
 
@@ -72,7 +72,7 @@ def test_a_hugging_face_image_folder_keeps_its_splits_and_its_namesakes_apart(tm
 def test_an_entry_without_a_photo_is_named_and_takes_no_namesakes(tmp_path, capsys):
     rows = [f"{name}#0\tA dog" for name in ("a/1.jpg", "a/2.jpg", "a/3.jpg", "gone/1.jpg.1")]
     read(tmp_path, {"captions.txt": "\n".join(rows), **{f"a/{n}.jpg": "" for n in "123"}})
-    source = Source(OwnData(), Vision(ColourEncoder(), ShapeDetector()))
+    source = RecordSource(OwnData(), Vision(ColourEncoder(), ShapeDetector()))
     plan = source.plan(str(tmp_path), f"{tmp_path}/records")
     assert sum(len(shard.samples) for shard in plan.shards) == 3
     assert "1 of 4 photos do not exist" in capsys.readouterr().err

@@ -11,7 +11,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from dnoc_tf.evaluation import java as runner
-from dnoc_tf.evaluation.scores import CAPTION_METRICS, Scorer
+from dnoc_tf.evaluation.scores import CAPTION_METRICS, CaptionMetrics
 from tests.commands import dnoc, refusal
 
 CAPTIONS = [
@@ -71,7 +71,9 @@ def test_meteor_runs_from_a_folder_with_a_space_and_an_accent(published, tmp_pat
     moved = shutil.copytree(os.path.dirname(meteor.__file__), tmp_path / "my envs/été")
     monkeypatch.setattr(meteor, "__file__", f"{moved}/meteor.py")
     runner._meteor.cache_clear()
-    assert Scorer(CAPTIONS, REFERENCES, []).scores()["METEOR"] == pytest.approx(published[0])
+    assert CaptionMetrics(CAPTIONS, REFERENCES, []).scores()["METEOR"] == pytest.approx(
+        published[0]
+    )
 
 
 def test_the_cider_of_one_image_comes_with_a_note(tmp_path):
@@ -104,7 +106,7 @@ def test_predictions_and_references_must_agree_on_ids(tmp_path):
 
 def test_a_bootstrap_interval_has_the_width_that_theory_gives(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    scorer = Scorer(["a zebra", "a dog"] * 200, [["a zebra"]] * 400, ["zebra"])
+    scorer = CaptionMetrics(["a zebra", "a dog"] * 200, [["a zebra"]] * 400, ["zebra"])
     recall = [0.5, 0.5 - 1.96 * 0.025, 0.5 + 1.96 * 0.025]
     expected = [200 * r / (1 + r) for r in recall]
     assert scorer.with_intervals("all_forms")["zebra"] == pytest.approx(expected, abs=0.7)

@@ -25,11 +25,12 @@ def spelled(tokens):
     return ["".join(WORDS[token] for token in row) for row in tokens.numpy()]
 
 
-def found(required, width, steps=5):
+def found(required, width, steps=5, bonus=0.0):
     def step(time, tokens, state, wanted):
         last = tf.where(time > 0, tokens[..., tf.maximum(time - 1, 0)], GO_ID)
         unsaid = ~tf.reduce_any(tokens[..., None] == tf.range(len(WORDS)), 2)
-        return tf.gather(TABLE, last), lambda: wanted[:, None] & unsaid, state
+        log_probs = tf.gather(TABLE, last)
+        return log_probs, log_probs + bonus, lambda: wanted[:, None] & unsaid, state
 
     wanted = tf.constant([[bool(word) and word in each for word in WORDS] for each in required])
     counts = tf.constant([len(each) for each in required])
@@ -38,12 +39,18 @@ def found(required, width, steps=5):
 
 
 def beam(*arguments, **options):
-    return spelled(found(*arguments, **options).tokens)
+    every = found(*arguments, **options)
+    best = tf.argmax(tf.reduce_sum(every.scores, 2), 1)
+    return spelled(tf.gather(every.tokens, best, batch_dims=1))
 
 
-def test_a_beam_gives_its_sentences_total_and_its_weakest_step():
-    best = found([""], 2)
-    np.testing.assert_allclose(np.exp([best.total[0], best.weakest[0]]), [0.36, 0.4], 1e-4)
+def test_a_beam_gives_its_candidates_with_the_models_own_probabilities():
+    every = found([""], 3, steps=3, bonus=-0.1)
+    chances = dict(zip(spelled(every.tokens[0]), np.exp(every.log_probs[0]), strict=True))
+    np.testing.assert_allclose(chances["b"], [0.4, 0.9, 1], 1e-4)
+    np.testing.assert_allclose(chances["a"], [0.5, 0.3, 1], 1e-4)
+    best = max(tf.reduce_sum(every.scores[0], 1).numpy())
+    assert best == pytest.approx(np.log(0.36) - 0.2, 1e-4)
 
 
 @pytest.mark.parametrize("width", [2, 4])
@@ -66,6 +73,7 @@ def test_greedy_search_keeps_each_rows_words_and_states_as_others_finish():
         first = tf.where(last == GO_ID, state, last)  # Each row starts as if after its own word.
         return tf.gather(TABLE, first), tf.cast(first, tf.float32)[:, None], state
 
-    words, states = greedy_search(step, tf.constant([4, GO_ID, 3]), steps=3, width=1)
-    assert spelled(words) == ["", "ac", "c"]
+    only, states = greedy_search(step, tf.constant([4, GO_ID, 3]), steps=3, width=1)
+    assert spelled(only.tokens[:, 0]) == ["", "ac", "c"]
+    np.testing.assert_allclose(np.exp(only.log_probs[1, 0]), [0.5, 0.4, 1], 1e-4)
     assert states[..., 0].numpy().tolist() == [[0, 0, 0], [1, 3, 0], [3, 0, 0]]

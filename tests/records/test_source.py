@@ -11,14 +11,14 @@ from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.formats.photos import read_photo
 from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records
-from dnoc_tf.records.source import Source
+from dnoc_tf.records.source import RecordSource
 from dnoc_tf.vision.shapes import ColourEncoder, ShapeDetector
 from dnoc_tf.vision.vision import Vision
 
 
 def source(objects=("star",), encoder=None, detects=True, **sizes):
     vision = Vision(encoder or ColourEncoder(), ShapeDetector() if detects else None)
-    return Source(
+    return RecordSource(
         DrawnScenes(**{"train_images": 12, "val_images": 4, **sizes}), vision, HeldOut(objects), 4
     )
 

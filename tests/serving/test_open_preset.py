@@ -8,8 +8,9 @@ import shutil
 import pytest
 import tensorflow as tf
 
-from dnoc_tf import Captioner, Detection
-from dnoc_tf.text import names, nouns, phrases
+from dnoc_tf import Captioner, Detection, DnocError
+from dnoc_tf.modeling.plus.penalties import COLOURS
+from dnoc_tf.text import names, nouns
 from dnoc_tf.vision import hub
 from tests.commands import dnoc
 
@@ -83,21 +84,16 @@ def test_a_list_and_examples_work_together(things, shared, real_dinov2, tmp_path
     assert {mention["source"] for mention in other["mentions"]} <= {"detector"}
 
 
-@pytest.mark.parametrize(
-    "lacking, used, said", [("SmolVLM", "open", "eagle"), ("SmolVLM|siglip", "small", "bird")]
-)
-def test_a_call_that_named_no_model_falls_back(lacking, used, said, things, monkeypatch, capsys):
+@pytest.mark.parametrize("lacking", ["SmolVLM", "siglip"])
+def test_a_failed_download_is_an_error_and_no_worse_caption(lacking, things, monkeypatch):
     def path(self, name, real=hub.HubModel.path):
-        if re.search(lacking, self.source):
-            raise hub.Unavailable("No network.")
+        if lacking in self.source:
+            raise DnocError("No network.")
         return real(self, name)
 
     monkeypatch.setattr(hub.HubModel, "path", path)
-    (result,) = Captioner().stream([things["eagle"]])
-    assert said in result.caption.text and result.model == used
-    assert f"the model '{used}' is used" in capsys.readouterr().err
-    with pytest.raises(hub.Unavailable):
-        Captioner("fluent").caption(things["eagle"])
+    with pytest.raises(DnocError, match="No network"):
+        list(Captioner().stream([things["eagle"]]))
 
 
 def test_boxes_alone_need_no_download(monkeypatch):
@@ -108,7 +104,7 @@ def test_boxes_alone_need_no_download(monkeypatch):
 def test_boxes_alone_tell_no_colour():
     labels = "yak", "cat", "bus", "bear", "fire hydrant", "teapot"
     found = Captioner().caption_batch(detections=[[Detection(n, (0, 0, 1, 1))] for n in labels])
-    assert not {word for caption in found for word in caption.text.split()} & set(phrases.COLOURS)
+    assert not {word for caption in found for word in caption.text.split()} & set(COLOURS)
 
 
 def test_its_export_serves_the_presets_captions_with_a_list(things, tmp_path):

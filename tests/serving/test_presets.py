@@ -7,7 +7,7 @@ import pytest
 from dnoc_tf import Captioner, Detection
 from dnoc_tf.datasets.held_out import forms_of
 from dnoc_tf.evaluation.faults import grammar_faults
-from dnoc_tf.evaluation.scores import Scorer
+from dnoc_tf.evaluation.scores import CaptionMetrics
 from dnoc_tf.formats import coco
 from dnoc_tf.modeling.plus.model import DnocPlus
 from dnoc_tf.serving import presets, tracing
@@ -25,7 +25,9 @@ def test_a_preset_keeps_its_floor_of_quality(preset, shared, downloads):
     photos = [shared / "coco-mini/images" / sample.file_name for sample in samples]
     photos += [shared / "things/images" / row["file_name"] for row in things]
     texts = [caption.text for caption in Captioner(preset).caption_batch(photos)]
-    cider = Scorer(texts[:32], [sample.captions for sample in samples], ()).quick_scores()["CIDEr"]
+    cider = CaptionMetrics(texts[:32], [sample.captions for sample in samples], ()).quick_scores()[
+        "CIDEr"
+    ]
     named = sum(
         tokens.has_phrase(
             tokens.words(text), [f for n in row["names"].split("|") for f in forms_of(n)]

@@ -32,12 +32,12 @@ def test_mini_paper_changes_only_data_vision_width_and_what_its_results_page_exp
     assert [name for name in further if f"`{name}" not in page] == []
 
 
-def test_mini_vgg_changes_only_data_weights_detector_and_epochs():
+def test_mini_vgg_changes_only_data_weights_detector_and_patience():
     configure(["gin/paper.gin"])
     paper = bindings_of(gin.config_str())
     configure(["gin/mini_vgg.gin"])
     changed = {name for name, _ in bindings_of(gin.config_str()).items() - paper.items()}
-    assert changed == {"Source.dataset", "Vgg16.weights", "Vision.detector", "Training.epochs"}
+    assert changed == {"Source.dataset", "Vgg16.weights", "Vision.detector", "Training.patience"}
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.photos import read_photo
 from dnoc_tf.serving import presets
-from dnoc_tf.serving.export import Export
-from dnoc_tf.serving.export_info import ExportInfo
+from dnoc_tf.serving.loaded_model import LoadedModel
+from dnoc_tf.serving.request import Request
 
 from . import reference
 from .timing import median_seconds
@@ -21,8 +21,8 @@ _OUR_BATCH, _THEIR_BATCHES = 8, (4, 8, 16)
 
 def _writer(photos: Sequence[str]) -> Callable[[], list[str]]:
     """SmolVLM's tower and the search, with nothing in the memory."""
-    model = Export(folder := presets.PRESETS["fluent"], ExportInfo.read(folder))
-    graphs = model.sight(None)[0].graphs
+    model = LoadedModel("fluent", presets.PRESETS["fluent"])
+    graphs, lexicon = model.scene_builder(Request()).graphs, model.lexicon(Request())
     assert graphs is not None
     see = dataclasses.replace(graphs, see=None).grid_only
 
@@ -31,7 +31,8 @@ def _writer(photos: Sequence[str]) -> Callable[[], list[str]]:
         for start in range(0, len(photos), _OUR_BATCH):
             batch = photos[start : start + _OUR_BATCH]
             seen = map_ahead(lambda path: see(read_photo(path), Detections.of([])), batch)
-            texts += [caption.text for caption, _ in model.describe([s.result() for s in seen])]
+            (outputs,) = model.describe([each.result() for each in seen], lexicon)
+            texts += [text.decode() for text in outputs["caption"].numpy()]
         return texts
 
     return write

@@ -12,7 +12,6 @@ import tensorflow as tf
 from dnoc_tf.evaluation.predictions import traced
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.sample import Sample
-from dnoc_tf.modeling.layouts import Layout, Packed
 from dnoc_tf.modeling.paper.caption_batches import CaptionBatches
 from dnoc_tf.modeling.paper.dnoc import Dnoc
 from dnoc_tf.modeling.writer import TrainingData
@@ -21,7 +20,6 @@ from dnoc_tf.records.manifest import Records, Split
 from dnoc_tf.text.names import Name
 from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, SPECIAL, Vocabulary
 from dnoc_tf.training import loop
-from dnoc_tf.training.distribution import OneDevice
 from dnoc_tf.training.experiment import Machine, Training
 from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.vision.scene import Scene, Widths
@@ -50,18 +48,6 @@ def _scene(random: np.random.Generator) -> Scene:
         np.zeros((DETECTIONS, 0), np.float32),
     )
     return Scene(feature, found)
-
-
-class _UntunedPacked(Packed):
-    def _recur(self, *arguments: tf.Tensor) -> tf.Tensor:
-        return self._steps(*arguments)[0]
-
-
-class _Untuned(OneDevice):
-    """Leaves the recurrent kernel's gradient to TensorFlow."""
-
-    def layout(self) -> type[Layout]:
-        return _UntunedPacked
 
 
 def _records(folder: str, images: int) -> Records:
@@ -99,17 +85,16 @@ def training(rounds: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         data = CaptionBatches(_records(folder, 4 * BATCH), model, BATCH, seed=0)
 
-        def stepper(recipe: type[Dnoc], machine: Machine) -> Callable[[], object]:
-            trainer, _ = loop.make_trainer(model, Training(recipe=recipe), machine, rounds + 1)
+        def stepper(recipe: type[Dnoc]) -> Callable[[], object]:
+            trainer, _ = loop.make_trainer(model, Training(recipe=recipe), Machine(), rounds + 1)
             trainer.train_dataset = batches(
                 TrainingData(data.steps_per_epoch, data.epoch), 0, rounds + 1
             )
             return lambda: trainer.train(tf.constant(1))
 
         tasks = {
-            "fast": stepper(Dnoc, Machine()),
-            "untuned": stepper(Dnoc, Machine(_Untuned())),
-            "plain": stepper(PlainDnoc, Machine()),
+            "fast": stepper(Dnoc),
+            "plain": stepper(PlainDnoc),
         }
         seconds = median_seconds({**tasks, "matmul": lambda: product(square, square)}, rounds)
     peak = 2 * _MATMUL_SIDE**3 / seconds["matmul"]
@@ -117,7 +102,6 @@ def training(rounds: int) -> dict[str, float]:
         "train_captions_per_second": BATCH / seconds["fast"],
         "plain_train_captions_per_second": BATCH / seconds["plain"],
         "train_vs_plain": seconds["plain"] / seconds["fast"],
-        "train_gain_of_kernel_gradient": seconds["untuned"] / seconds["fast"],
         "matmul_gflops": peak / 1e9,
         "train_of_matmul_peak": BATCH * _useful_flops(model, data) / seconds["fast"] / peak,
     }

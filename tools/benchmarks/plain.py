@@ -8,6 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from dnoc_tf.common.tensors import fit
+from dnoc_tf.modeling.beam_search import Found
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.losses import Losses
@@ -39,8 +41,8 @@ class PlainDnoc(Dnoc):
             loss(self.memory.read(queries, memory), batch.objects, batch.objects >= 0),
         )
 
-    def search(self, feature: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Every row takes every step, until all have ended."""
+    def search(self, feature: tf.Tensor) -> tuple[Found, tf.Tensor]:
+        """Every row takes every step, until all have ended. It keeps no probabilities."""
         network = self.sequence_model
         never = tf.reduce_sum(tf.one_hot(self.never_written, network.vocabulary_size, -1e9, 0.0), 0)
 
@@ -59,4 +61,6 @@ class PlainDnoc(Dnoc):
             (0, first, network.initial_state(feature), first == EOS_ID, *found),
         )
         taken = tf.range(time)
-        return tf.transpose(words.gather(taken)), tf.transpose(outputs.gather(taken), [1, 0, 2])
+        words = fit(tf.transpose(words.gather(taken)), self.max_words)[:, None]
+        outputs = fit(tf.transpose(outputs.gather(taken), [1, 0, 2]), self.max_words)
+        return Found(words, *[tf.zeros_like(words, tf.float32)] * 2), outputs

@@ -11,10 +11,10 @@ from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.photos import read_photo
 from dnoc_tf.serving import presets
-from dnoc_tf.serving.export import Export
 from dnoc_tf.serving.export_info import ExportInfo
+from dnoc_tf.serving.loaded_model import LoadedModel
+from dnoc_tf.serving.request import ImageInput, Request
 from dnoc_tf.vision.detr import DetrDetector, DetrEncoder
-from dnoc_tf.vision.sight import View
 from dnoc_tf.vision.siglip import Siglip
 from dnoc_tf.vision.vision import Vision
 
@@ -27,11 +27,11 @@ Task = Callable[[], object]
 
 
 def beam_search(photos: Sequence[str], rounds: int) -> dict[str, float]:
-    model = Export(presets.PRESETS["small"], ExportInfo.read(presets.PRESETS["small"]))
-    views = [View(path, lambda _: None) for path in photos]
-    seen = [found.result().scene for found in model.sight(None)[0].see(views)]
+    model, request = LoadedModel("small", presets.PRESETS["small"]), Request()
+    builder, lexicon = model.scene_builder(request), model.lexicon(request)
+    seen = [model.see(ImageInput(path, None), builder, lexicon)[0] for path in photos]
     batch = [seen[number % len(seen)] for number in range(_BEAM_BATCH)]
-    seconds = median_seconds({"beam": lambda: model.describe(batch)}, rounds)
+    seconds = median_seconds({"beam": lambda: model.describe(batch, lexicon)}, rounds)
     return {"beam_images_per_second": _BEAM_BATCH / seconds["beam"]}
 
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detection
 from dnoc_tf.modeling.fluent import prompt
-from dnoc_tf.modeling.fluent.lessons import Piece, Slot, Teacher
+from dnoc_tf.modeling.fluent.examples import ExampleBuilder, Piece, Slot
 from dnoc_tf.modeling.fluent.prompt import SLOTS
 from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
 from dnoc_tf.modeling.writer import TrainingData
@@ -19,7 +19,7 @@ from dnoc_tf.records.manifest import Records
 from dnoc_tf.records.reading import no_autograph
 from dnoc_tf.vision.scene import Widths
 
-UNTAUGHT, WORD = -2, -1
+IGNORE_INDEX, WORD = -2, -1
 """`Batch.choices` of a token that no loss counts, and of one that is not a placeholder."""
 _SHUFFLE_BUFFER = 4096
 
@@ -50,14 +50,14 @@ class Batch(NamedTuple):
 
 
 def _drawn(
-    teacher: Teacher, min_score: float, seed: np.ndarray, *photo: np.ndarray
+    builder: ExampleBuilder, min_score: float, seed: np.ndarray, *photo: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """`Teacher.lesson`, from arrays to arrays. Each sentence gets a padded row of pieces."""
+    """`ExampleBuilder.lesson`, from arrays to arrays. Each sentence gets a padded row of pieces."""
     labels, boxes, scores, *sentences = photo
     rows = zip(labels, boxes.tolist(), scores, strict=True)
     found = [Detection(label.decode(), box) for label, box, score in rows if score >= min_score]
     captions, descriptions = ([text.decode() for text in texts] for texts in sentences)
-    slots, texts = teacher.lesson(found, captions, descriptions, random.Random(str(seed.tolist())))
+    slots, texts = builder.example(found, captions, descriptions, random.Random(str(seed.tolist())))
     slots += [Slot("", "", 0, False)] * (SLOTS - len(slots))
     length = max(len(text.pieces) for text in texts)
     pieces = [
@@ -97,8 +97,10 @@ def _row(tokenizer: Tokenizer, grid: tf.Tensor, *drawn: tf.Tensor) -> Batch:
     def by_token(*values: tf.Tensor) -> tf.Tensor:
         return tf.gather(in_order(*values), owners[0])
 
-    of_pieces = tf.pad(of_pieces, [[0, 0], [2, 0], [0, 0]], constant_values=UNTAUGHT)
-    choices, used = (by_token(UNTAUGHT, UNTAUGHT, of_pieces[..., field]) for field in (0, 1))
+    of_pieces = tf.pad(of_pieces, [[0, 0], [2, 0], [0, 0]], constant_values=IGNORE_INDEX)
+    choices, used = (
+        by_token(IGNORE_INDEX, IGNORE_INDEX, of_pieces[..., field]) for field in (0, 1)
+    )
     goes_on = (choices >= 0) & (owners[0] == tf.roll(owners[0], 1, 0))  # The memory writes those.
     first_ids = tokenizer.encode(" " + tf.reshape(tf.transpose(nouns), [-1])).to_tensor()[:, 0]
     return Batch(
@@ -106,7 +108,7 @@ def _row(tokenizer: Tokenizer, grid: tf.Tensor, *drawn: tf.Tensor) -> Batch:
         ids=ids[0],
         tasks=by_token(1, [[2], [3]], 2 + task[:, None]),
         texts=by_token(0, 0, 1 + tf.range(count)[:, None]),
-        choices=tf.where(goes_on, UNTAUGHT, choices),
+        choices=tf.where(goes_on, IGNORE_INDEX, choices),
         free=(used[:, None] // 2 ** tf.range(SLOTS) % 2 == 0) & (of_slots[:, 1] > 0),
         slot_ends=prompt.last_tokens(owners, hints)[0],
         first_ids=first_ids,
@@ -116,21 +118,21 @@ def _row(tokenizer: Tokenizer, grid: tf.Tensor, *drawn: tf.Tensor) -> Batch:
 
 @no_autograph
 def _weighted(batch: Batch) -> Batch:
-    choices = tf.where(batch.tasks > 0, batch.choices, UNTAUGHT)
-    taught = tf.math.count_nonzero(choices != UNTAUGHT, dtype=tf.float32)
+    choices = tf.where(batch.tasks > 0, batch.choices, IGNORE_INDEX)
+    taught = tf.math.count_nonzero(choices != IGNORE_INDEX, dtype=tf.float32)
     return batch._replace(choices=choices, weights=batch.weights / taught)
 
 
 def training_data(
     records: Records,
-    teacher: Teacher,
+    builder: ExampleBuilder,
     tokenizer: Tokenizer,
     min_score: float,
     batch_size: int,
     seed: int,
 ) -> TrainingData:
     """Detections below `min_score` are left out of the memories."""
-    widths, draw = Widths(grid=records.widths.grid), functools.partial(_drawn, teacher, min_score)
+    widths, draw = Widths(grid=records.widths.grid), functools.partial(_drawn, builder, min_score)
 
     def epoch(number: tf.Tensor) -> tf.data.Dataset:
         own_seed = reading.epoch_seed(seed, number)

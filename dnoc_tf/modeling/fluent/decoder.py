@@ -35,6 +35,7 @@ class Sizes(NamedTuple):
     @classmethod
     def of(cls, model: HubModel) -> "Sizes":
         text: Mapping[str, Any] = model.config(_SUPPORTED)["text_config"]
+        text = {**(text.get("rope_parameters") or {}), **text}  # Where transformers 5 has theta.
         names = """vocab_size num_hidden_layers hidden_size num_attention_heads num_key_value_heads
         head_dim intermediate_size rms_norm_eps rope_theta""".split()
         return cls(*(text[name] for name in names))

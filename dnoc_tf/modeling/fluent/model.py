@@ -1,6 +1,7 @@
 """The fluent writer: DNOC with a pretrained language model in the place of the LSTM."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import gin
@@ -10,23 +11,28 @@ import tensorflow as tf
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.modeling import losses
+from dnoc_tf.modeling.choosing import Candidates
 from dnoc_tf.modeling.fluent import batches, prompt
-from dnoc_tf.modeling.fluent.batches import UNTAUGHT, Batch
+from dnoc_tf.modeling.fluent.batches import IGNORE_INDEX, Batch
 from dnoc_tf.modeling.fluent.decoder import Adapter, Sizes, pretrained
-from dnoc_tf.modeling.fluent.lessons import Lessons, Teacher
+from dnoc_tf.modeling.fluent.examples import Augmentation, ExampleBuilder
+from dnoc_tf.modeling.fluent.hints import Hints, hints_of
 from dnoc_tf.modeling.fluent.pointer import Pointer
 from dnoc_tf.modeling.fluent.search import FluentSearch, Prompted
-from dnoc_tf.modeling.fluent.slots import Slots, slots_of
 from dnoc_tf.modeling.fluent.spelling import spell
 from dnoc_tf.modeling.fluent.tokenizer import IMAGE
 from dnoc_tf.modeling.layouts import Layout
-from dnoc_tf.modeling.writer import TrainingData, Writer, search_outputs
+from dnoc_tf.modeling.writer import TrainingData, Writer
 from dnoc_tf.records.manifest import Records
+from dnoc_tf.selection.request_tensors import RequestTensors
+from dnoc_tf.selection.select import MemoryRules, Slots
 from dnoc_tf.text import names, nouns
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
 from dnoc_tf.vision import hub
 from dnoc_tf.vision.scene import Scene, Widths
-from dnoc_tf.vision.smolvlm import smolvlm_files
+from dnoc_tf.vision.smolvlm import SmolVlmTower, smolvlm_files
+
+_MAX_MENTIONS = 6
 
 
 @keras.saving.register_keras_serializable("dnoc_tf")
@@ -37,7 +43,7 @@ class FluentDnoc(Writer):
     Only an adapter and the memory are trained. It is an *open* model.
 
     Args:
-      source: As for `SmolVlmTower`, and the same model.
+      source: By default `SmolVlmTower.source`, and it must be the same model.
       rank: Of the adapter.
       min_score: The least score with which one of the detector's findings becomes a hint.
       search: By default gin's.
@@ -46,7 +52,6 @@ class FluentDnoc(Writer):
     open_vocabulary = True
     recognises = True
     options = ("excluded", "allowed", "detail")
-    max_mentions = 6
 
     def __init__(
         self,
@@ -64,14 +69,19 @@ class FluentDnoc(Writer):
         self.rank = rank
         self.min_score = min_score
         self.search = search or FluentSearch()
-        self.lessons = Lessons()
+        self.augmentation = Augmentation()
         self.widths = Widths(grid=widths.grid)
-        self.files = smolvlm_files(source)
+        self.memory_rules = MemoryRules(
+            vocabulary, prompt.SLOTS, True, 0.0, _MAX_MENTIONS, min_score
+        )
+        self.files = smolvlm_files(source) if source else SmolVlmTower().files
+        self.backbone = self.files.pinned()
         sizes = Sizes.of(self.files)
         self.adapter = Adapter(sizes, rank)
         self.pointer = Pointer(sizes.width)
 
-    def own_vocabulary(self, counted: Vocabulary) -> Vocabulary:
+    @classmethod
+    def own_vocabulary(cls, counted: Vocabulary) -> Vocabulary:
         """Its words are the tokenizer's. It keeps the labels, and the nouns that it can read."""
         labels = {label: names.name_of(label) for label in counted.labels}
         return Vocabulary(
@@ -88,9 +98,9 @@ class FluentDnoc(Writer):
         return prompt.with_image(decoder.embed(ids), ids == tokenizer.special[IMAGE], grid)
 
     def training_data(self, records: Records, batch_size: int, seed: int) -> TrainingData:
-        teacher = Teacher(self.lessons, self.vocabulary, HeldOut(records.held_out))
+        builder = ExampleBuilder(self.augmentation, self.vocabulary, HeldOut(records.held_out))
         tokenizer = pretrained(self.files)[0]
-        return batches.training_data(records, teacher, tokenizer, self.min_score, batch_size, seed)
+        return batches.training_data(records, builder, tokenizer, self.min_score, batch_size, seed)
 
     def replica_losses(
         self, batch: Batch, layout: type[Layout], seed: tf.Tensor | None
@@ -101,7 +111,7 @@ class FluentDnoc(Writer):
         states = decoder.states(x, batch.visible(), self.adapter)[0]
         memory = self.pointer.write(states, batch.slot_ends)
 
-        taught = tf.where(batch.choices != UNTAUGHT)
+        taught = tf.where(batch.choices != IGNORE_INDEX)
         photos, before = taught[:, 0], tf.gather_nd(states, taught - [0, 1])
         ids, choices, free = (
             tf.gather_nd(x, taught) for x in (batch.ids, batch.choices, batch.free)
@@ -121,7 +131,7 @@ class FluentDnoc(Writer):
         return read._replace(sequence=losses.sequence_loss(logits, targets, weights))
 
     def read_prompt(
-        self, grid: tf.Tensor, slots: Slots, detail: tf.Tensor
+        self, grid: tf.Tensor, slots: Hints, detail: tf.Tensor
     ) -> tuple[Prompted, tf.Tensor]:
         """Fills the cache and the memory. Also gives the cache's real places, [B, cached]."""
         (tokenizer, decoder), batch = pretrained(self.files), tf.shape(grid)[0]
@@ -163,19 +173,11 @@ class FluentDnoc(Writer):
         words, placeholders = tf.split(both, [words.shape[-1], 2 * prompt.SLOTS], 2)
         return words, placeholders, prompted._replace(cache=cache)
 
-    def describe(
-        self,
-        scene: Scene,
-        excluded: tf.Tensor | None = None,
-        allowed: tf.Tensor | None = None,
-        detail: tf.Tensor | bool = False,
-    ) -> dict[str, tf.Tensor]:
-        tokenizer, detail = pretrained(self.files)[0], tf.convert_to_tensor(detail)
-        words = (tf.zeros([0], tf.string) if x is None else x for x in (excluded, allowed))
-        slots = slots_of(scene.detections, self.vocabulary, self.min_score)
-        prompted, real = self.read_prompt(scene.grid, slots, detail)
-        found = self.search.run(self.step, tokenizer, prompted, real, slots, detail, *words)
-        return spell(found.tokens, slots, tokenizer, detail) | search_outputs(found)
+    def write(self, scene: Scene, slots: Slots, request: RequestTensors) -> Candidates:
+        tokenizer, hints = pretrained(self.files)[0], hints_of(slots.found, self.vocabulary)
+        prompted, real = self.read_prompt(scene.grid, hints, request.detail)
+        found = self.search.run(self.step, tokenizer, prompted, real, hints, slots.offer, request)
+        return Candidates.of(found, functools.partial(spell, hints, tokenizer, request.detail))
 
     def get_config(self) -> dict[str, Any]:
         own = {"source": hub.portable(self.source), "rank": self.rank, "min_score": self.min_score}

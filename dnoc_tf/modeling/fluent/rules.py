@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from dnoc_tf.common.tensors import index_in
 from dnoc_tf.modeling.fluent.tokenizer import Tokenizer
-from dnoc_tf.modeling.tensors import among, index_in
-from dnoc_tf.text import word_lists
+from dnoc_tf.text import nouns, word_lists
 
 _SENTENCES = 2, 4
 """The fewest and the most in a description."""
@@ -34,6 +34,8 @@ class TokenKinds(NamedTuple):
       endings: Those that would run on from the word before them.
       people: Words for people.
       content: Whole words that are not function words.
+      setting: Words for a setting, and punctuation. A word of several tokens is not among them,
+        since the search could not be kept from misspelling it.
     """
 
     quotable: np.ndarray
@@ -42,6 +44,7 @@ class TokenKinds(NamedTuple):
     endings: np.ndarray
     people: np.ndarray
     content: np.ndarray
+    setting: np.ndarray
 
     @classmethod
     def of(cls, tokenizer: Tokenizer) -> "TokenKinds":
@@ -54,7 +57,9 @@ class TokenKinds(NamedTuple):
         plain = quotable & np.array([text == text.lower() for text in texts])
         people = mask(f" ({_any_of(word_lists.PEOPLE)})")
         content = mask(r" \w+") & ~mask(f" ({_any_of(word_lists.UNFINISHED)})")
-        return cls(quotable, plain, mask(r".*[.!?].*"), mask(r"\w.*"), people, content)
+        words = {f" {word}" for word in nouns.setting_words()}
+        setting = np.array([text in words for text in texts]) | mask(r"[ -/:-@]+")
+        return cls(quotable, plain, mask(r".*[.!?].*"), mask(r"\w.*"), people, content, setting)
 
 
 class Progress(NamedTuple):
@@ -94,19 +99,6 @@ class Progress(NamedTuple):
             may_end=tf.where(detail, between & (sentences >= _SENTENCES[0]), finished),
             must_end=detail & between & (sentences >= _SENTENCES[1]),
         )
-
-
-def spelled_by(tokenizer: Tokenizer, words: tf.Tensor) -> tf.Tensor:
-    """[V], the tokens that are one of the `words`, or punctuation. With no words, all.
-
-    A word of several tokens is not among them: the search could not be kept from misspelling it.
-    """
-    texts = tf.constant(tokenizer.texts)
-    return tf.cond(
-        tf.size(words) > 0,
-        lambda: among(texts, " " + words) | _matches(texts, r"[ -/:-@]+"),
-        lambda: tf.ones_like(texts, tf.bool),
-    )
 
 
 def ends_with_any(texts: tf.Tensor, phrases: tf.Tensor) -> tf.Tensor:

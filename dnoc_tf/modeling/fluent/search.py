@@ -5,7 +5,6 @@ one token that means "the noun goes on": the decoder reads a placeholder's noun 
 """
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,14 +12,16 @@ import gin
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.tensors import fit
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE, Found, Next, beam_search
 from dnoc_tf.modeling.fluent import rules
+from dnoc_tf.modeling.fluent.hints import Hints
 from dnoc_tf.modeling.fluent.prompt import SLOTS, Asked
 from dnoc_tf.modeling.fluent.rules import Progress, TokenKinds
-from dnoc_tf.modeling.fluent.slots import Slots
 from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
 from dnoc_tf.modeling.paper.object_memory import Memory
-from dnoc_tf.modeling.tensors import fit
+from dnoc_tf.selection.request_tensors import RequestTensors
+from dnoc_tf.selection.select import Offer
 
 _LONGEST_CAPTION, _LONGEST_DESCRIPTION = 48, 128
 """In tokens. A text that has not ended by then is cut."""
@@ -53,6 +54,7 @@ class _Image(NamedTuple):
     required: tf.Tensor  # [A, P]
     readable: tf.Tensor  # [A, S]
     needs_person: tf.Tensor  # [A]
+    allowed: tf.Tensor  # [A, V]
 
 
 class _Sentence(NamedTuple):
@@ -108,12 +110,11 @@ class FluentSearch:
         tokenizer: Tokenizer,
         prompted: Prompted,
         is_real: tf.Tensor,
-        slots: Slots,
-        detail: tf.Tensor,
-        excluded: tf.Tensor,
-        allowed: tf.Tensor,
+        slots: Hints,
+        offer: Offer,
+        request: RequestTensors,
     ) -> Found:
-        """Finds each image's tokens. The last three arguments are those of `Writer.describe`.
+        """Finds the tokens of each image's best texts.
 
         Args:
           is_real: [B, cached], which places of the cache are not padding.
@@ -122,10 +123,11 @@ class FluentSearch:
         noun_ids = tokenizer.encode(" " + tf.reshape(by_placeholder(slots.nouns), [-1]))
         noun_ids = fit(noun_ids.to_tensor(), _NOUN_TOKENS)
         bonuses = tf.where(slots.novel, float(self.novel_bonus), float(self.hint_bonus))
+        kinds = TokenKinds.of(tokenizer)
         image = _Image(
             prompted,
             tf.reshape(noun_ids, [batch, 2 * SLOTS, _NOUN_TOKENS]),
-            " " + tf.strings.regex_replace(by_placeholder(slots.printed), '[".!?]', ""),
+            " " + tf.strings.regex_replace(by_placeholder(found.names[..., :2]), '[".!?]', ""),
             by_placeholder(slots.numbers),
             _both(slots.proper),
             _both(tf.where(slots.numbers[..., 0], 0, found.counts)),
@@ -133,6 +135,7 @@ class FluentSearch:
             _both(asked & slots.readable),
             slots.readable,
             tf.reduce_any(asked & ~slots.readable, 1),
+            offer.allows(kinds.setting, kinds.people),
         )
         first = _Sentence(
             is_real,
@@ -142,9 +145,7 @@ class FluentSearch:
         )
         required = tf.reduce_sum(tf.cast(asked & slots.readable, tf.int32), 1)
         required += tf.cast(image.needs_person, tf.int32)
-        step = _Step(
-            self, network, tokenizer, excluded, rules.spelled_by(tokenizer, allowed), detail
-        )
+        step = _Step(self, network, tokenizer, kinds, request.excluded, request.detail)
         return beam_search(
             step, first, image, required, _LONGEST_DESCRIPTION, self.beam_width, end=0, patience=1.0
         )
@@ -157,18 +158,14 @@ class _Step:
     settings: FluentSearch
     network: Network
     tokenizer: Tokenizer
+    kinds: TokenKinds
     excluded: tf.Tensor
-    allowed: tf.Tensor  # [V]
     detail: tf.Tensor
-
-    @functools.cached_property
-    def _kinds(self) -> TokenKinds:
-        return TokenKinds.of(self.tokenizer)
 
     def __call__(
         self, time: tf.Tensor, tokens: tf.Tensor, before: _Sentence, image: _Image
     ) -> Next:
-        size, kinds, texts = self.tokenizer.size, self._kinds, tf.constant(self.tokenizer.texts)
+        size, kinds, texts = self.tokenizer.size, self.kinds, tf.constant(self.tokenizer.texts)
         read, now = self._after(time, tokens, before, image, texts)
         progress = Progress.of(now.text, self.detail)
         used = now.used & ~progress.between[..., None]
@@ -181,7 +178,9 @@ class _Step:
         )
 
         allowed = self._allowed_words(progress, tokens[..., tf.maximum(time - 1, 0)])
+        allowed &= image.allowed[:, None]
         of_words, shortlist = tf.math.top_k(tf.where(allowed, words, IMPOSSIBLE), _SHORTLIST)
+        log_probs = [placeholders, of_words]
         of_words += self._word_penalties(time, tokens, shortlist, used, image)
         written = now.text[..., None] + tf.gather(texts, shortlist)
         of_words = tf.where(rules.ends_with_any(written, self.excluded), IMPOSSIBLE, of_words)
@@ -208,6 +207,7 @@ class _Step:
             return tf.pad(meets, [[0, 0], [0, 0], [2, 0]])
 
         return Next(
+            tf.concat([first, *log_probs], 2),
             tf.concat([first, tf.where(banned, IMPOSSIBLE, scores)], 2),
             advances,
             now._replace(used=used),
@@ -217,11 +217,11 @@ class _Step:
 
     def _allowed_words(self, progress: Progress, last: tf.Tensor) -> tf.Tensor:
         """[A, K, V]. A caption has no full stop, and no letter may run on from a name."""
-        kinds = self._kinds
+        kinds = self.kinds
         allowed = tf.where(self.detail, True, ~kinds.stops)
         allowed &= kinds.quotable if self.settings.capitals else kinds.plain
         allowed = tf.where(progress.quoting[..., None], kinds.quotable, allowed)
-        return allowed & self.allowed & ~((last >= self.tokenizer.size)[..., None] & kinds.endings)
+        return allowed & ~((last >= self.tokenizer.size)[..., None] & kinds.endings)
 
     def _end_and_noun(
         self, time: tf.Tensor, words: tf.Tensor, progress: Progress, now: _Sentence
@@ -274,7 +274,7 @@ class _Step:
         again = rules.repeats(tokens, time, words, 1) | tf.reduce_any(
             is_noun & _both(used)[..., None, :], -1
         )
-        again &= tf.gather(self._kinds.content, words) & ~self.detail
+        again &= tf.gather(self.kinds.content, words) & ~self.detail
         return tf.where(
             taken, IMPOSSIBLE, tf.where(again, -float(self.settings.repeat_penalty), 0.0)
         )

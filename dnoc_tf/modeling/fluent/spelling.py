@@ -1,22 +1,20 @@
 """Writes the search's tokens out: fills the placeholders, and mends the articles before them."""
 
+import functools
+
 import tensorflow as tf
 
+from dnoc_tf.common.tensors import following, index_in, label_keys
+from dnoc_tf.modeling.choosing import Sentences
+from dnoc_tf.modeling.fluent.hints import Hints
 from dnoc_tf.modeling.fluent.prompt import SLOTS
 from dnoc_tf.modeling.fluent.search import by_placeholder
-from dnoc_tf.modeling.fluent.slots import Slots
 from dnoc_tf.modeling.fluent.tokenizer import Tokenizer
-from dnoc_tf.modeling.plus import naming
-from dnoc_tf.modeling.tensors import index_in
-from dnoc_tf.modeling.writer import outputs
+from dnoc_tf.selection import naming
 from dnoc_tf.text import names, word_lists
 from dnoc_tf.text.placeholders import PL, PL_PLURAL
 
 _replace, _matches = tf.strings.regex_replace, tf.strings.regex_full_match
-
-
-def _next(x: tf.Tensor) -> tf.Tensor:
-    return tf.concat([x[:, 1:], tf.zeros_like(x[:, :1])], 1)
 
 
 def _words(tokens: tf.Tensor, tokenizer: Tokenizer) -> tuple[tf.Tensor, tf.Tensor]:
@@ -36,7 +34,7 @@ def _words(tokens: tf.Tensor, tokenizer: Tokenizer) -> tuple[tf.Tensor, tf.Tenso
     return tf.reshape(words, tf.shape(tokens)), tf.reshape(choices, tf.shape(tokens))
 
 
-def _grounded(words: tf.Tensor, chosen: tf.Tensor, slots: Slots) -> tf.Tensor:
+def _grounded(words: tf.Tensor, chosen: tf.Tensor, slots: Hints) -> tf.Tensor:
     """Gives a hint that no placeholder named to the first other word for it: "puppy", "woman"."""
     meanings = dict.fromkeys(sorted(word_lists.PEOPLE), "person")
     for label in word_lists.SYNONYMS:
@@ -46,7 +44,7 @@ def _grounded(words: tf.Tensor, chosen: tf.Tensor, slots: Slots) -> tf.Tensor:
     )
     unnamed = ~tf.reduce_any(chosen[..., None] == tf.range(SLOTS), 1)
     unnamed &= ~slots.found.binding | ~slots.readable
-    fits = (meant[..., None] == naming.label_keys(slots.found.labels)[:, None]) & unnamed[:, None]
+    fits = (meant[..., None] == label_keys(slots.found.labels)[:, None]) & unnamed[:, None]
     fits &= tf.cumsum(tf.cast(fits, tf.int32), 1) == 1
     return tf.maximum(chosen, tf.reduce_max(tf.where(fits, tf.range(SLOTS), -1), 2))
 
@@ -61,9 +59,11 @@ def _capitalised(words: tf.Tensor, is_name: tf.Tensor) -> tf.Tensor:
 
 
 def spell(
-    tokens: tf.Tensor, slots: Slots, tokenizer: Tokenizer, detail: tf.Tensor
-) -> dict[str, tf.Tensor]:
-    """The writer's `outputs` for the tokens [B, T] of `FluentSearch`."""
+    hints: Hints, tokenizer: Tokenizer, detail: tf.Tensor, tokens: tf.Tensor, images: tf.Tensor
+) -> Sentences:
+    """Rows of `FluentSearch`'s tokens, [N, T], each for one of the `images`, [N]."""
+    take = functools.partial(tf.gather, indices=images)
+    slots = Hints(hints.found.map(take), *map(take, hints[1:]))
     words, choices = _words(tokens, tokenizer)
     chosen = tf.where(choices >= 0, choices % SLOTS, -1)
 
@@ -71,19 +71,21 @@ def spell(
         return tf.gather(values, tf.maximum(chosen, 0), batch_dims=1)
 
     template = tf.where(choices < 0, words, tf.where(choices < SLOTS, f" {PL}", f" {PL_PLURAL}"))
-    printed = tf.gather(by_placeholder(slots.printed), tf.maximum(choices, 0), batch_dims=1)
+    printed = tf.gather(
+        by_placeholder(slots.found.names[..., :2]), tf.maximum(choices, 0), batch_dims=1
+    )
     words = tf.where(choices < 0, words, " " + printed)
 
-    before_name = (chosen < 0) & _next(chosen >= 0)
-    article = _next(of_slot(slots.found.names[..., naming.ARTICLE]))
+    before_name = (chosen < 0) & following(chosen >= 0)
+    article = following(of_slot(slots.found.names[..., naming.ARTICLE]))
     is_article = before_name & _matches(words, " (a|an|the)")
     mended = tf.where(words == " the", words, " " + article)
     words = tf.where(is_article, tf.where(article == names.NO_ARTICLE, "", mended), words)
     # In "a red <PL>", the name "red fox" says the colour itself.
-    first_word = _next(_replace(tf.strings.lower(words, "utf-8"), r"^( \S+) .*", r"\1"))
+    first_word = following(_replace(tf.strings.lower(words, "utf-8"), r"^( \S+) .*", r"\1"))
     words = tf.where(before_name & (words == first_word), "", words)
 
     chosen = _grounded(words, chosen, slots)
     is_name = (chosen >= 0) & of_slot(slots.found.binding & slots.readable)
     words = tf.where(detail, _capitalised(words, is_name), words)
-    return outputs(template, words, slots.found, chosen, space="")
+    return Sentences(template, words, chosen)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.modeling.tensors import index_in
+from dnoc_tf.common.tensors import index_in
 
 START, AROUND_IMAGE, WHOLE_IMAGE = "<|im_start|>", "<fake_token_around_image>", "<global-img>"
 IMAGE, END = "<image>", "<end_of_utterance>"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.modeling.tensors import fit
+from dnoc_tf.common.tensors import fit
 from dnoc_tf.records import reading, schema
 from dnoc_tf.records.manifest import Records
 from dnoc_tf.records.reading import no_autograph

@@ -9,8 +9,10 @@ import keras
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.tensors import index_in
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
+from dnoc_tf.modeling.choosing import Candidates, Sentences
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.losses import step_weights
@@ -19,8 +21,10 @@ from dnoc_tf.modeling.paper.lrcn import Lrcn
 from dnoc_tf.modeling.paper.lstm_writer import Logits
 from dnoc_tf.modeling.paper.object_memory import Memory, ObjectMemory
 from dnoc_tf.modeling.paper.sequence_model import Lstm
-from dnoc_tf.modeling.tensors import fit, index_in
-from dnoc_tf.modeling.writer import Writer, outputs
+from dnoc_tf.modeling.writer import Writer
+from dnoc_tf.selection.grouping import top_boxes
+from dnoc_tf.selection.request_tensors import RequestTensors
+from dnoc_tf.selection.select import MemoryRules, Slots
 from dnoc_tf.text.placeholders import exact_placeholders
 from dnoc_tf.text.vocabulary import GO_ID, PAD_ID, PL_ID, PL_PLURAL_ID, UNK_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
@@ -119,23 +123,20 @@ class Dnoc(Lrcn):
         self.filler = filler or ReadMemory()
         self.widths = widths._replace(encoder_key=0) if widths.detector_key else widths
         self.max_detections = max(n_det, self.caption_n_det)
+        self.memory_rules = MemoryRules(vocabulary, self.caption_n_det)
         key_width = widths.detector_key or widths.encoder_key
         self.memory = ObjectMemory(key_width, self.sequence_model.units, len(vocabulary.labels))
         # Eq. 7: W_pd, each word with its class.
         classes = enumerate(vocabulary.labels)
         self._paired_and_detected = {label: n for n, label in classes if label in vocabulary.ids}
 
-    def top_detections(self, scene: Scene, n_det: int) -> tuple[Inputs, Detections]:
-        # N_det = 0 leaves one empty slot.
-        top = scene.detections.map(lambda column: fit(column[:, :n_det], max(n_det, 1)))
+    def inputs(self, feature: tf.Tensor, top: Detections) -> Inputs:
         keys = top.detector_keys if self.widths.detector_key else top.encoder_keys
-        classes = index_in(top.labels, list(self.vocabulary.labels))
-        counts = tf.cast(classes >= 0, tf.int32)
-        return Inputs(scene.feature, keys, classes), top.replace(counts=counts)
+        return Inputs(feature, keys, index_in(top.labels, list(self.vocabulary.labels)))
 
     def training_inputs(self, scene: Scene) -> tuple[Inputs, tf.Tensor]:
-        inputs, slots = self.top_detections(scene, self.n_det)
-        return inputs, slots.labels
+        top = top_boxes(scene.detections, self.n_det)
+        return self.inputs(scene.feature, top), top.labels
 
     def targets(self, tokens: Sequence[str], memory: Sequence[str]) -> tuple[list[int], list[int]]:
         template = exact_placeholders(tokens[: self.max_words], self._paired_and_detected)
@@ -161,10 +162,10 @@ class Dnoc(Lrcn):
         """Not the key and query maps. Their product is a logit, which the L2 term would flatten."""
         return super().is_decayed(path) and not path.startswith(self.memory.name)
 
-    def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
+    def write(self, scene: Scene, slots: Slots, request: RequestTensors) -> Candidates:
         """Section 3.4's three steps. With an empty memory, <PL> stays in the sentence."""
-        words, states = self.search(scene.feature)
-        inputs, slots = self.top_detections(scene, self.caption_n_det)
+        found, states = self.search(scene.feature)
+        words, inputs = found.tokens[:, 0], self.inputs(scene.feature, slots.found)
         memory = self.memory.write(inputs.object_features, inputs.classes)
 
         filled = inputs.classes >= 0
@@ -177,8 +178,9 @@ class Dnoc(Lrcn):
         chosen = tf.tensor_scatter_nd_update(-tf.ones_like(words), places, best)
 
         template = self.spell(words)
-        labels = tf.gather(slots.labels, tf.maximum(chosen, 0), batch_dims=1)
-        return outputs(template, tf.where(chosen >= 0, labels, template), slots, chosen)
+        labels = " " + tf.gather(slots.found.labels, tf.maximum(chosen, 0), batch_dims=1)
+        sentence = template, tf.where(chosen >= 0, labels, template), chosen
+        return Candidates(Sentences(*(part[:, None] for part in sentence)), found)
 
     def get_config(self) -> dict[str, Any]:
         filler = {"class": type(self.filler).__name__, "config": vars(self.filler)}

@@ -8,14 +8,16 @@ import keras
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.modeling.beam_search import IMPOSSIBLE
+from dnoc_tf.modeling.beam_search import IMPOSSIBLE, Found
+from dnoc_tf.modeling.choosing import Candidates, Sentences
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layouts import Layout, State
 from dnoc_tf.modeling.paper.caption_batches import Batch
 from dnoc_tf.modeling.paper.greedy_search import greedy_search
 from dnoc_tf.modeling.paper.lstm_writer import Logits, LstmWriter
 from dnoc_tf.modeling.paper.sequence_model import Lstm, SequenceModel
-from dnoc_tf.modeling.writer import outputs
+from dnoc_tf.selection.request_tensors import RequestTensors
+from dnoc_tf.selection.select import MemoryRules, Slots
 from dnoc_tf.text.vocabulary import EOS_ID, GO_ID, PAD_ID, PL_ID, PL_PLURAL_ID, UNK_ID, Vocabulary
 from dnoc_tf.vision.scene import Scene, Widths
 
@@ -35,7 +37,7 @@ class Lrcn(LstmWriter):
         if not widths.feature:
             raise DnocError(f"{self.name} needs photos. Set Vision.encoder, or use DnocPlus.")
         self.widths = Widths(feature=widths.feature)
-        self.max_detections = 0
+        self.max_detections, self.memory_rules = 0, MemoryRules(vocabulary, 0)
         lstm = self.lstm
         self.sequence_model = SequenceModel(
             len(vocabulary), widths.feature, lstm.units, lstm.feature_scale, lstm.shared_state
@@ -52,8 +54,8 @@ class Lrcn(LstmWriter):
         states = self.sequence_model.states(batch.inputs, batch.words, layout, drop)
         return Logits(self.sequence_model.logits(drop(states)))
 
-    def search(self, feature: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Greedy search. Returns the words [B, T] and the states that emitted them, [B, T, H]."""
+    def search(self, feature: tf.Tensor) -> tuple[Found, tf.Tensor]:
+        """Greedy search. Also gives the state that emitted each word, [B, T, H]."""
         network = self.sequence_model
         never = tf.one_hot(self.never_written, network.vocabulary_size, IMPOSSIBLE, 0.0)
         never = tf.reduce_sum(never, 0)
@@ -65,9 +67,9 @@ class Lrcn(LstmWriter):
         return greedy_search(step, network.initial_state(feature), self.max_words, network.units)
 
     def spell(self, words: tf.Tensor) -> tf.Tensor:
-        return tf.gather(["", *self.vocabulary.words[1:]], words)
+        return " " + tf.gather(["", *self.vocabulary.words[1:]], words)
 
-    def describe(self, scene: Scene) -> dict[str, tf.Tensor]:
-        words, found = self.search(scene.feature)[0], scene.detections
-        unused = found.replace(counts=tf.ones_like(found.scores, tf.int32))
-        return outputs(self.spell(words), self.spell(words), unused, -tf.ones_like(words))
+    def write(self, scene: Scene, slots: Slots, request: RequestTensors) -> Candidates:
+        found = self.search(scene.feature)[0]
+        words = self.spell(found.tokens)
+        return Candidates(Sentences(words, words, -tf.ones_like(found.tokens)), found)

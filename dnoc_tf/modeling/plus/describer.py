@@ -10,11 +10,11 @@ import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Detections
-from dnoc_tf.modeling.beam_search import IMPOSSIBLE, Found, beam_search
-from dnoc_tf.modeling.plus.candidates import Candidates
+from dnoc_tf.modeling.beam_search import IMPOSSIBLE, Next, beam_search
+from dnoc_tf.modeling.choosing import Candidates, Sentences
 from dnoc_tf.modeling.plus.grammar import Exclusion, Grammar
-from dnoc_tf.modeling.plus.naming import ARTICLE
 from dnoc_tf.modeling.plus.slot_encoder import PERSON, UNKNOWN, Inputs
+from dnoc_tf.selection.naming import ARTICLE
 from dnoc_tf.text.names import NO_ARTICLE
 from dnoc_tf.text.vocabulary import EOS_ID, GO_ID, PL_ID, PL_PLURAL_ID
 
@@ -33,7 +33,6 @@ class _Context(NamedTuple):
     proper: tf.Tensor  # [B, S], the slots with a proper noun
     required: tf.Tensor  # [B, S]
     needs_person: tf.Tensor  # [B]
-    candidates: Candidates | tuple[()]
 
 
 @gin.configurable
@@ -71,18 +70,14 @@ class BeamDescriber:
         slots: Detections,
         mention_logits: tf.Tensor,
         costs: tf.Tensor,
-        candidates: Candidates | None = None,
-        excluded: tf.Tensor | None = None,
-    ) -> tuple[Found, tf.Tensor]:
-        """Returns the grammar's tokens [B, T], and the slot behind each or -1.
+        excluded: tf.Tensor,
+    ) -> Candidates:
+        """Searches among the grammar's tokens, and writes the best sentences out.
 
         Args:
           costs: [B, tokens], the model's own, which each use of a token loses.
-          candidates: The only sentences that some of the images may get.
           excluded: [E], words and phrases that it must not write.
         """
-        exclusion = grammar.exclusion(tf.zeros([0], tf.string) if excluded is None else excluded)
-        candidates = candidates and candidates.without(exclusion.anywhere)
         person, threshold = inputs.classes == PERSON, self.mention_threshold
         odds = mention_logits - tf.math.log(threshold / (1 - threshold))
         weights = float(self.novel_weight), float(self.mention_weight)
@@ -101,32 +96,36 @@ class BeamDescriber:
             proper=proper,
             required=slots.mention & ~person,
             needs_person=tf.reduce_any(slots.mention & person, 1),
-            candidates=candidates or (),
         )
         required = tf.reduce_sum(tf.cast(context.required, tf.int32), 1)
         required += tf.cast(context.needs_person, tf.int32)
-        step = functools.partial(_step, network, grammar, exclusion, self.word_bonus)
+        step = functools.partial(_step, network, grammar, grammar.exclusion(excluded))
         found = beam_search(
             step, state, context, required, grammar.steps, self.beam_width, EOS_ID, patience=1.0
         )
 
-        # The first word for people points to the people's slot.
-        people = tf.gather(grammar.people, found.tokens) & tf.reduce_any(person, 1, keepdims=True)
-        people &= tf.cumsum(tf.cast(people, tf.int32), 1) == 1
-        person_slot = tf.argmax(tf.cast(person, tf.int32), 1, tf.int32)[:, None]
-        return found, tf.where(people, person_slot, grammar.split(found.tokens)[1])
+        def spell(tokens: tf.Tensor, images: tf.Tensor) -> Sentences:
+            """The first word for people points to the people's slot."""
+            is_person = tf.gather(person, images)
+            people = tf.gather(grammar.people, tokens) & tf.reduce_any(is_person, 1, keepdims=True)
+            people &= tf.cumsum(tf.cast(people, tf.int32), 1) == 1
+            person_slot = tf.argmax(tf.cast(is_person, tf.int32), 1, tf.int32)[:, None]
+            template, words = grammar.write(tokens, tf.gather(slots.names, images))
+            chosen = tf.where(people, person_slot, grammar.split(tokens)[1])
+            return Sentences(" " + template, " " + words, chosen)
+
+        return Candidates.of(found, spell)
 
 
 def _step(
     network: Network,
     grammar: Grammar,
     exclusion: Exclusion,
-    word_bonus: float,
     time: tf.Tensor,
     tokens: tf.Tensor,
     state: Any,
     context: _Context,
-) -> tuple[tf.Tensor, Callable[[], tf.Tensor], Any]:
+) -> Next:
     (words, slots), back = grammar.split(tokens), tf.maximum(time - 1, 0)
     last = tf.where(time > 0, words[..., back], GO_ID)
     logits, reads, state = network(last, slots[..., back], state, context.encoded)
@@ -137,29 +136,17 @@ def _step(
     singular, plural = grammar.placeholder_choices(time, tokens, context.counts, context.countable)
     allowed, banned = grammar.proper_choices(time, tokens, context.proper)
     agreeing = singular & allowed & ~context.several[:, None], plural & ~context.proper[:, None]
-    slot_scores = [
-        tf.where(free & agrees, word_scores[..., placeholder, None] + reads, IMPOSSIBLE)
-        for placeholder, agrees in zip((PL_ID, PL_PLURAL_ID), agreeing, strict=True)
+    of_slots = [
+        word_scores[..., placeholder, None] + reads for placeholder in (PL_ID, PL_PLURAL_ID)
     ]
-    scores = tf.concat([word_scores, *slot_scores], -1) + context.bonuses[:, None]
-    scores = tf.where(banned, IMPOSSIBLE, scores)
+    log_probs = tf.concat([word_scores, *of_slots], -1)
+    unfit = tf.concat([tf.zeros_like(word_scores, tf.bool), *(~(free & a) for a in agreeing)], -1)
+    banned |= unfit | exclusion.after(tokens[..., back])
+    scores = tf.where(banned, IMPOSSIBLE, log_probs + context.bonuses[:, None])
 
     def advances() -> tf.Tensor:
         said = tf.reduce_any(tf.gather(grammar.people, tokens), 2)
         unsaid = ~said & context.needs_person[:, None]
         return grammar.by_token(context.required)[:, None] | (unsaid[..., None] & grammar.people)
 
-    scores = grammar.restrict(scores, time, tokens)
-    excluded = exclusion.after(tokens[..., back])
-    if not (candidates := context.candidates):
-        return tf.where(excluded, IMPOSSIBLE, scores), advances, state
-
-    def held() -> tf.Tensor:
-        """A candidate needs no rules and no costs: only its bonus and the model have a say."""
-        said = [word_scores[..., kind, None] + reads for kind in (PL_ID, PL_PLURAL_ID)]
-        own = tf.concat([word_scores, *said], -1) + word_bonus
-        own += candidates.gains(time, tokens, grammar.stands_for)
-        return tf.where(candidates.given[:, None, None], own, scores)
-
-    chosen = tf.cond(tf.reduce_any(candidates.given), held, lambda: scores)
-    return tf.where(excluded, IMPOSSIBLE, chosen), advances, state
+    return Next(log_probs, grammar.restrict(scores, time, tokens), advances, state)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from dnoc_tf.common.tensors import following, index_in
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
-from dnoc_tf.modeling.plus.naming import ARTICLE, PLURAL, SINGULAR, UNIT, is_foreign
-from dnoc_tf.modeling.tensors import among, index_in
-from dnoc_tf.text import phrases, word_lists
+from dnoc_tf.selection.naming import ARTICLE, PLURAL, SINGULAR, UNIT, is_foreign
+from dnoc_tf.text import nouns, word_lists
 from dnoc_tf.text.names import NO_ARTICLE
 from dnoc_tf.text.vocabulary import EOS_ID, PAD_ID, PL_ID, PL_PLURAL_ID, SPECIAL, Vocabulary
 
@@ -27,11 +27,6 @@ class Exclusion(NamedTuple):
 
     before: tf.Tensor  # [E], the token before the last of a phrase; PAD_ID for a single word
     last: tf.Tensor  # [E, tokens], one-hot
-
-    @property
-    def anywhere(self) -> tf.Tensor:
-        """[tokens], those that end an excluded word or phrase."""
-        return tf.reduce_any(self.last > 0, 0)
 
     def after(self, tokens: tf.Tensor) -> tf.Tensor:
         """[A, K, tokens], those that may not follow the `tokens`, [A, K]."""
@@ -66,22 +61,11 @@ class Grammar:
         self._article, self._relative = self._among({"a", "the"}), self._among({"that", "which"})
         self._collective = self._among(word_lists.COLLECTIVES)
         self.people = self._among(word_lists.PEOPLE)
-        self.stands_for = np.arange(self.tokens, dtype=np.int32)
-        """For `Candidates`, in which "person" is any word for one."""
-        if phrases.SOMEONE in vocabulary.ids:
-            self.stands_for[self._among(word_lists.ONE_PERSON)] = vocabulary.ids[phrases.SOMEONE]
+        self.of_setting = self._among({*nouns.setting_words(), *SPECIAL})
         self._never = self._among({*SPECIAL, "an"} - {SPECIAL[EOS_ID]}) & (self._slots < 0)
 
     def _among(self, words: Collection[str]) -> np.ndarray:
         return np.array([self._vocabulary.words[word] in words for word in self._words])
-
-    def with_all_but(self, allowed: tf.Tensor | None, excluded: tf.Tensor | None) -> tf.Tensor:
-        """The `excluded` words, and if any are `allowed`, all the vocabulary's others."""
-        allowed, excluded = (
-            tf.zeros([0], tf.string) if x is None else x for x in (allowed, excluded)
-        )
-        words = tf.constant(self._vocabulary.words[len(SPECIAL) :], tf.string)
-        return tf.concat([excluded, words[~among(words, allowed) & (tf.size(allowed) > 0)]], 0)
 
     def exclusion(self, excluded: tf.Tensor) -> Exclusion:
         """For [E] words and phrases. Those that the vocabulary lacks need no rule."""
@@ -200,23 +184,19 @@ class Grammar:
 
         # In "a tennis <PL>", a name that starts with "tennis" says that word itself.
         first_word = tf.strings.lower(tf.strings.regex_replace(written, " .*", ""), "utf-8")
-        doubled = (slots < 0) & _next(slots >= 0) & (written == _next(first_word))
+        doubled = (slots < 0) & following(slots >= 0) & (written == following(first_word))
         written = tf.where(doubled, "", written)
 
         proper = (slots >= 0) & (name[..., ARTICLE] == NO_ARTICLE)
-        written = tf.where(_next(proper) & tf.gather(self._article, tokens), "", written)
+        written = tf.where(following(proper) & tf.gather(self._article, tokens), "", written)
 
         takes_an = tf.gather(self._among(set(self._vocabulary.after_an)), tokens)
         takes_an = tf.where(slots >= 0, (name[..., ARTICLE] == "an") & ~measured, takes_an)
         is_article = (written == "a") & (slots < 0)
-        return template, tf.where(is_article & _next(takes_an), "an", written)
+        return template, tf.where(is_article & following(takes_an), "an", written)
 
 
 def _at(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
     """The values, [..., T], at places from `counted_by`. Zero where there is none."""
     values = tf.concat([tf.zeros_like(values[..., :1]), values], -1)
     return tf.gather(values, places, batch_dims=values.shape.rank - 1)
-
-
-def _next(x: tf.Tensor) -> tf.Tensor:
-    return tf.concat([x[:, 1:], tf.zeros_like(x[:, :1])], 1)

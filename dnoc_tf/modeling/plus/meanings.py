@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.modeling.tensors import index_in
+from dnoc_tf.common.tensors import index_in
 from dnoc_tf.text import names
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
 

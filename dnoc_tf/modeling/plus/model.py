@@ -10,8 +10,10 @@ import keras
 import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.tensors import index_in, label_keys
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE
+from dnoc_tf.modeling.choosing import Candidates
 from dnoc_tf.modeling.dropout import NO_DROPOUT, Dropout
 from dnoc_tf.modeling.layers import dense
 from dnoc_tf.modeling.layouts import Layout, State
@@ -19,9 +21,7 @@ from dnoc_tf.modeling.paper.caption_batches import Batch
 from dnoc_tf.modeling.paper.lstm_writer import Logits, LstmWriter, is_placeholder
 from dnoc_tf.modeling.paper.object_memory import Memory, ObjectMemory
 from dnoc_tf.modeling.paper.sequence_model import Lstm, SequenceModel, previous
-from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import AttentionBlock, apply, masked, unit_scale
-from dnoc_tf.modeling.plus.candidates import Candidates
 from dnoc_tf.modeling.plus.describer import BeamDescriber
 from dnoc_tf.modeling.plus.grammar import Grammar
 from dnoc_tf.modeling.plus.slot_encoder import (
@@ -32,9 +32,11 @@ from dnoc_tf.modeling.plus.slot_encoder import (
     Inputs,
     SlotEncoder,
 )
-from dnoc_tf.modeling.plus.slots import group_by_label
-from dnoc_tf.modeling.tensors import index_in
-from dnoc_tf.modeling.writer import Writer, outputs, search_outputs
+from dnoc_tf.modeling.writer import Writer
+from dnoc_tf.selection import naming
+from dnoc_tf.selection.grouping import group_by_label
+from dnoc_tf.selection.request_tensors import RequestTensors
+from dnoc_tf.selection.select import MemoryRules, Slots
 from dnoc_tf.text import names, word_lists
 from dnoc_tf.text.placeholders import MentionFinder
 from dnoc_tf.text.vocabulary import EOS_ID, Vocabulary
@@ -120,7 +122,8 @@ class DnocPlus(LstmWriter):
         if width % 4 or max_slots < 1:
             raise DnocError("DNOC+ needs Lstm.units divisible by 4, and max_slots of 1 or more.")
         self.sequence_model = TiedSequenceModel(len(vocabulary), width, width, shared_state=True)
-        self.max_mentions = min(max_slots, self.steps // 3)
+        most_said = min(max_slots, self.steps // 3)
+        self.memory_rules = MemoryRules(vocabulary, max_slots, True, min_score, most_said)
         self.slot_encoder = SlotEncoder(
             len(vocabulary.known), self.widths, width, hide_labels, hide_photos
         )
@@ -129,24 +132,21 @@ class DnocPlus(LstmWriter):
         self.memory = ObjectMemory(width, width, max_slots)
         self.mention_head = dense("mention", width, 1)
 
-    def slots(self, scene: Scene) -> tuple[Inputs, Detections]:
-        """Groups named detections by label. Returns the network's view of the slots too."""
-        foreign = naming.is_foreign(scene.detections.labels, self.vocabulary)
-        slots, geometry = group_by_label(scene.detections, self.max_slots, self.min_score, foreign)
-        keys = naming.label_keys(slots.labels)
+    def inputs(self, feature: tf.Tensor, slots: Detections, geometry: tf.Tensor) -> Inputs:
+        """The network's view of a photo and its slots."""
+        keys = label_keys(slots.labels)
         known = index_in(keys, [names.label_key(label) for label in self.vocabulary.known])
         known = tf.where(slots.names[..., naming.ARTICLE] == names.NO_ARTICLE, -1, known)
         classes = tf.where(known >= 0, FIRST_KNOWN + known, UNKNOWN)
         if self._has_people:
             classes = tf.where(index_in(keys, word_lists.PERSON_LABELS) >= 0, PERSON, classes)
-        inputs = Inputs(
-            scene.feature if self.widths.feature else (),
+        return Inputs(
+            feature if self.widths.feature else (),
             tf.where(keys == "", EMPTY, classes),
             tf.maximum(index_in(slots.names[..., naming.UNIT], names.UNITS), 0),
             geometry,
             slots.encoder_keys if self.widths.encoder_key else (),
         )
-        return inputs, slots
 
     @functools.cached_property
     def _has_people(self) -> bool:
@@ -177,8 +177,9 @@ class DnocPlus(LstmWriter):
             novel = index_in(found.labels, self.vocabulary.novel) >= 0
             found = found.replace(labels=tf.where(novel, "", found.labels))
         found = found.replace(names=naming.trained_names(found.labels, self.vocabulary))
-        inputs, slots = self.slots(Scene(scene.feature, found))
-        return inputs, slots.labels
+        foreign = naming.is_foreign(found.labels, self.vocabulary)
+        slots, geometry = group_by_label(found, self.max_slots, self.min_score, foreign)
+        return self.inputs(scene.feature, slots, geometry), slots.labels
 
     def targets(self, tokens: Sequence[str], memory: Sequence[str]) -> tuple[list[int], list[int]]:
         template = self.finder(memory).template(tokens, memory)
@@ -192,9 +193,9 @@ class DnocPlus(LstmWriter):
         return [*words, EOS_ID][: self.steps], slots[: self.steps]
 
     def encode(self, inputs: Inputs, drop: Dropout) -> tuple[Encoded, State]:
-        return self.write(self.slot_encoder(inputs, drop=drop), inputs)
+        return self.remember(self.slot_encoder(inputs, drop=drop), inputs)
 
-    def write(self, x: tf.Tensor, inputs: Inputs) -> tuple[Encoded, State]:
+    def remember(self, x: tf.Tensor, inputs: Inputs) -> tuple[Encoded, State]:
         """Writes the slot encoder's vectors to the memory. Also gives the LSTM's first state."""
         slots, filled = x[:, 1:], inputs.visible[:, 1:]
         # Each slot is its own class, so the read of Eq. 6 chooses among the image's own labels.
@@ -266,27 +267,16 @@ class DnocPlus(LstmWriter):
         """What the search takes from the log-probability of each word and each slot, by image."""
         return tf.zeros([1, len(self.vocabulary)]), tf.zeros([1, self.max_slots])
 
-    def candidates(self, encoded: Encoded, inputs: Inputs, slots: Detections) -> Candidates | None:
-        """The only sentences that the search may write, for the images that have some."""
-        return None
-
-    def describe(
-        self, scene: Scene, excluded: tf.Tensor | None = None, allowed: tf.Tensor | None = None
-    ) -> dict[str, tf.Tensor]:
-        found = scene.detections
-        found = found.replace(names=naming.names_of(found.labels, self.vocabulary, found.names))
-        inputs, slots = self.slots(Scene(scene.feature, found))
+    def write(self, scene: Scene, slots: Slots, request: RequestTensors) -> Candidates:
+        inputs = self.inputs(scene.feature, slots.found, slots.geometry)
         encoded, state = self.encode(inputs, NO_DROPOUT)
         grammar = Grammar(self.vocabulary, self.max_slots, self.steps, terse=self.recognises)
-        of_words, of_slots = self.costs(encoded, inputs, slots)
+        of_words, of_slots = self.costs(encoded, inputs, slots.found)
         costs = tf.concat([of_words, of_slots, of_slots], 1)
-        steering = encoded.mention_logits, costs, self.candidates(encoded, inputs, slots)
-        excluded = grammar.with_all_but(allowed, excluded)
-        best, chosen = self.describer.search(
-            self.step, state, encoded, grammar, inputs, slots, *steering, excluded
-        )
-        return outputs(*grammar.write(best.tokens, slots.names), slots, chosen) | search_outputs(
-            best
+        costs = tf.where(slots.offer.allows(grammar.of_setting, grammar.people), costs, -IMPOSSIBLE)
+        steering = encoded.mention_logits, costs, request.excluded
+        return self.describer.search(
+            self.step, state, encoded, grammar, inputs, slots.found, *steering
         )
 
     def get_config(self) -> dict[str, Any]:

@@ -10,29 +10,27 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from dnoc_tf.common import migrations
 from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.tensors import index_in, label_keys
 from dnoc_tf.formats.detections import Detections
-from dnoc_tf.modeling.beam_search import IMPOSSIBLE
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layers import dense
 from dnoc_tf.modeling.layouts import Layout, State
 from dnoc_tf.modeling.losses import Losses
 from dnoc_tf.modeling.paper.caption_batches import Batch
-from dnoc_tf.modeling.plus import naming
 from dnoc_tf.modeling.plus.attention import apply
-from dnoc_tf.modeling.plus.candidates import Candidates
 from dnoc_tf.modeling.plus.meanings import Meanings
 from dnoc_tf.modeling.plus.model import DnocPlus, Encoded
 from dnoc_tf.modeling.plus.penalties import Penalties
-from dnoc_tf.modeling.plus.phrasebook import Phrasebook, Subject
 from dnoc_tf.modeling.plus.slot_encoder import EMPTY, PERSON, Inputs
-from dnoc_tf.modeling.tensors import index_in
 from dnoc_tf.modeling.writer import TextVectors, Writer
 from dnoc_tf.records.reading import Photographed
-from dnoc_tf.text import names, nouns, phrases, tokens
+from dnoc_tf.selection import naming
+from dnoc_tf.text import names, nouns, tokens
 from dnoc_tf.text.placeholders import MentionFinder
 from dnoc_tf.text.vocabulary import UNK_ID, Vocabulary
-from dnoc_tf.vision.scene import Scene, Widths
+from dnoc_tf.vision.scene import Widths
 
 _NORM = 8.0
 """Scales the vectors that layers which start at zero read, so that these catch up in time."""
@@ -75,9 +73,6 @@ class OpenDnocPlus(DnocPlus):
         self.photo_dropout = photo_dropout
         self.penalties = caution or Penalties()
         self.meanings = Meanings(vocabulary, widths.feature)
-        self.phrasebook = (
-            Phrasebook(vocabulary, widths.feature, self.steps) if vocabulary.phrases else None
-        )
         width, zeros = self.lstm.units, {"kernel_initializer": "zeros", "use_bias": False}
         self.meaning_in = dense("meaning_in", widths.feature, width, **zeros)
         self.region_in = dense("looks_in", widths.encoder_key, width, **zeros)
@@ -87,20 +82,18 @@ class OpenDnocPlus(DnocPlus):
         self.context = dense("context", width, width, use_bias=False)
         self.gate = dense("gate", width, 1, kernel_initializer="zeros")
 
-    def own_vocabulary(self, counted: Vocabulary) -> Vocabulary:
-        """With the nouns and the phrases that it knows by their text vectors."""
-        every = list(dict.fromkeys([*counted.nouns, *nouns.built_in()]))
-        return dataclasses.replace(counted, nouns=every, phrases=phrases.sayable(counted.words))
+    @classmethod
+    def own_vocabulary(cls, counted: Vocabulary) -> Vocabulary:
+        """With the nouns that it knows by their text vectors."""
+        return dataclasses.replace(
+            counted, nouns=[*dict.fromkeys([*counted.nouns, *nouns.built_in()])]
+        )
 
-    def fill_constants(
-        self, text_vectors: TextVectors, photos: Sequence[Photographed], scale: float
-    ) -> None:
+    def fill_constants(self, text_vectors: TextVectors, photos: Sequence[Photographed]) -> None:
         if not photos:
             raise DnocError("None of the training images has a photo. Check --data_dir.")
         meanings, features = self.meanings, np.stack([photo.feature for photo in photos])
         meanings.fill(text_vectors, features)
-        if self.phrasebook:
-            self.phrasebook.fill(text_vectors, meanings.mean_text.numpy(), scale)
         rows = np.full((len(photos), self.max_slots), -1)
         said = np.zeros((len(photos), len(self.vocabulary)), bool)
         row_of = {name: row for row, name in enumerate(meanings.names)}
@@ -112,20 +105,17 @@ class OpenDnocPlus(DnocPlus):
         said[:, UNK_ID] = False  # So that a word which training on adds starts from the prior.
         meanings.calibrate(matches.numpy(), said)
 
-    def slots(self, scene: Scene) -> tuple[Inputs, Detections]:
-        inputs, slots = super().slots(scene)
-        rows = self.meanings.rows_of(naming.label_keys(slots.labels))
-        spoken = self.meanings.rows_of(naming.label_keys(slots.names[..., naming.SINGULAR]))
+    def inputs(self, feature: tf.Tensor, slots: Detections, geometry: tf.Tensor) -> Inputs:
+        rows = self.meanings.rows_of(keys := label_keys(slots.labels))
+        spoken = self.meanings.rows_of(label_keys(slots.names[..., naming.SINGULAR]))
         rows = tf.where(rows >= 0, rows, spoken)
         # A dog called Bear is no bear.
         rows = tf.where(slots.names[..., naming.ARTICLE] == names.NO_ARTICLE, -1, rows)
-        inputs = inputs._replace(meanings=rows)
+        inputs = super().inputs(feature, slots, geometry)._replace(meanings=rows)
         if slots.name_vectors is None:
-            return inputs, slots
-        has_row = index_in(naming.label_keys(slots.labels), self.meanings.names) >= 0
-        return inputs._replace(
-            name_vectors=tf.where(has_row[..., None], 0.0, slots.name_vectors)
-        ), slots
+            return inputs
+        has_row = index_in(keys, self.meanings.names) >= 0
+        return inputs._replace(name_vectors=tf.where(has_row[..., None], 0.0, slots.name_vectors))
 
     def training_losses(self, batch: Batch, layout: Layout, seed: tf.Tensor | None) -> Losses:
         """First takes the people's slot from some of the captions, which differ at each step."""
@@ -168,7 +158,7 @@ class OpenDnocPlus(DnocPlus):
         whole += self.photo_seen(tf.cast(tf.reduce_any(photo != 0, 1, True), tf.float32) * _NORM)
         slots = apply(self.meaning_in, drop(tf.where(hidden, 0.0, meant)) * _NORM)
         slots += apply(self.region_in, drop(regions, self.photo_dropout) * _NORM / 2)
-        encoded, state = self.write(
+        encoded, state = self.remember(
             self.slot_encoder(inputs, drop=drop, more=tf.concat([whole[:, None], slots], 1)), inputs
         )
         return encoded._replace(context=self.context(whole), evidence=evidence, meant=meant), state
@@ -197,42 +187,12 @@ class OpenDnocPlus(DnocPlus):
         of_words += tf.where(seen, 0.0, self.penalties.of_guesses(self.vocabulary))
         return of_words, tf.where(seen & ~foreign, distrust, 0.0)
 
-    def candidates(self, encoded: Encoded, inputs: Inputs, slots: Detections) -> Candidates | None:
-        """For photos of one foreign thing, beside which no object but a person needs a mention."""
-        if not self.phrasebook:
-            return None
-        proper, person = (
-            slots.names[..., naming.ARTICLE] == names.NO_ARTICLE,
-            inputs.classes == PERSON,
-        )
-        foreign = (naming.is_foreign(slots.labels, self.vocabulary) | proper) & inputs.readable
-        wanted = slots.mention | (encoded.mention_logits > 0)
-        suits = tf.math.count_nonzero(foreign | (wanted & ~person), 1) == 1
-        suits &= tf.reduce_any(foreign, 1) & tf.reduce_any(inputs.feature != 0, 1)
-        slot = tf.argmax(tf.cast(foreign, tf.int32), 1, tf.int32)
-
-        def its(values: tf.Tensor) -> tf.Tensor:
-            return tf.gather(values, slot, batch_dims=1)
-
-        count = tf.where(its(proper), 1, its(slots.counts))
-        subject = Subject(
-            photo=self.meanings.centred(inputs.feature),
-            region=self.meanings.centred(its(inputs.regions)),
-            meaning=its(encoded.meant),
-            name=naming.label_keys(its(slots.names[..., naming.SINGULAR])),
-            token=len(self.vocabulary) + slot + tf.where(count > 1, self.max_slots, 0),
-            count=count,
-            proper=its(proper),
-            with_person=tf.reduce_any(person, 1),
-            needs_person=tf.reduce_any(person & wanted, 1),
-        )
-        found = self.phrasebook.candidates(subject, self.penalties)
-        return found._replace(bonuses=tf.where(suits[:, None], found.bonuses, IMPOSSIBLE))
-
     def get_config(self) -> dict[str, Any]:
         own = {n: getattr(self, n) for n in ("hide_meanings", "hide_people", "photo_dropout")}
         return {**super().get_config(), **own, "caution": dataclasses.asdict(self.penalties)}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Writer:
-        return super().from_config({**config, "caution": Penalties(**config["caution"])})
+        return super().from_config(
+            {**config, "caution": Penalties(**migrations.current(config["caution"]))}
+        )

@@ -9,12 +9,13 @@ import gin
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.text import names, phrases, word_lists
+from dnoc_tf.text import names, word_lists
 from dnoc_tf.text.vocabulary import SPECIAL, Vocabulary
 
 _PADS, _PADDING = {"with", "its", "and", "that", "picture", "wearing", "middle"}, 2.0
 """Through these a sentence takes in any word that matches: "a tractor with a red front on it"."""
 _GUESSED_COLOUR = 10.0
+COLOURS = "black white gray grey red orange yellow green blue purple pink brown".split()
 _PRESENCE = (0.8, 5.0, 8.0, -2.5)
 """A logistic regression of whether a class that DETR reports is annotated, on COCO: by its score's
 surprise, by the photo's match with its name, and by its box's; then the bias."""
@@ -32,9 +33,6 @@ class Penalties:
       doubt: For each unit of a word's evidence below zero.
       novel_doubt: In its place beside a foreign label, for each unit below `novel_evidence`.
       novel_length: For each word of such a sentence; a third of it if there are other objects.
-      phrase_evidence: In SigLIP's logits, that of the `Phrasebook`'s phrases that claim nothing.
-      phrase_weight: Times a phrase's evidence, is added to its log-probability.
-      colour_evidence: The least with which a colour is said there.
       undetected: For naming one of the detector's classes that is not in the memory.
       distrust: Times minus the log-probability that a detected class is really there.
     """
@@ -45,9 +43,6 @@ class Penalties:
     novel_length: float = 0.9
     undetected: float = 2.0
     distrust: float = 2.3
-    phrase_evidence: float = 4.0
-    phrase_weight: float = 6.0
-    colour_evidence: float = 7.5
 
     def of_words(
         self,
@@ -78,7 +73,7 @@ class Penalties:
 
     def of_guesses(self, vocabulary: Vocabulary) -> np.ndarray:
         """[N_t], besides, for an image without a photo: boxes tell no colour."""
-        return _GUESSED_COLOUR * np.isin(vocabulary.words, [*phrases.COLOURS, "grey"]).astype("f")
+        return _GUESSED_COLOUR * np.isin(vocabulary.words, COLOURS).astype("f")
 
     def of_slots(self, scores: tf.Tensor, in_photo: tf.Tensor, in_box: tf.Tensor) -> tf.Tensor:
         """[B, S], from the detector's scores and each name's cosine with the photo and its box."""

@@ -8,7 +8,7 @@ import tensorflow as tf
 from dnoc_tf.modeling.dropout import Dropout
 from dnoc_tf.modeling.layers import dense, embedding
 from dnoc_tf.modeling.plus.attention import AttentionBlock, apply, unit_scale
-from dnoc_tf.modeling.plus.slots import GEOMETRY_WIDTH
+from dnoc_tf.selection.grouping import GEOMETRY_WIDTH
 from dnoc_tf.text import names
 from dnoc_tf.vision.scene import Widths
 

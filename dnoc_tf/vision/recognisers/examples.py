@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.formats.detections import Detections, Source
+from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.vision.recognisers import parts
 from dnoc_tf.vision.recognisers.parts import Parts
-from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views, unit
+from dnoc_tf.vision.recognisers.recogniser import Proposals, Recogniser, unit
 from dnoc_tf.vision.recognisers.regions import Regions, crop
 from dnoc_tf.vision.vision import VisionGraphs
 
 _MOST_FOUND = 3
 """How many things, those whose parts match best, are cut out of a photo and compared."""
-_WORTH_A_LOOK = 0.35
+MIN_PART_MATCH = 0.35
 """Where the parts match less, that time is saved."""
 _SCALE = 20.0
 """Puts cosines on the scale of logits."""
@@ -23,7 +23,7 @@ _LEAST_GAIN = 0.05
 """Keeps a part that the examples hardly share from being divided by zero."""
 
 
-class Taught(NamedTuple):
+class Prototypes(NamedTuple):
     """What examples teach of a thing, or with a leading axis, of several.
 
     Attributes:
@@ -34,8 +34,8 @@ class Taught(NamedTuple):
     crops: np.ndarray
 
 
-def stacked(things: Sequence[Taught]) -> Taught:
-    several: Taught = tf.nest.map_structure(lambda *each: np.stack(each), *things)
+def stacked(things: Sequence[Prototypes]) -> Prototypes:
+    several: Prototypes = tf.nest.map_structure(lambda *each: np.stack(each), *things)
     return several
 
 
@@ -52,7 +52,7 @@ def vector_of(image: tf.Tensor, graphs: VisionGraphs) -> np.ndarray:
     return np.array(graphs.tensors(image, Detections.of([]))[0].feature)
 
 
-def teach(images: Sequence[np.ndarray], graphs: VisionGraphs) -> Taught:
+def teach(images: Sequence[np.ndarray], graphs: VisionGraphs) -> Prototypes:
     """From a thing's photos. A single one is paired with its mirror image."""
     shown = [*images, images[0][:, ::-1]] if len(images) == 1 else images
     patches = [graphs.patches(tf.constant(image)) for image in shown]
@@ -61,11 +61,11 @@ def teach(images: Sequence[np.ndarray], graphs: VisionGraphs) -> Taught:
         matches, matched = known.matches(own)
         box = _box(own, matched, _gains(matches, known))
         crops.append(vector_of(crop(tf.constant(image), box), graphs))
-    return Taught(known, np.mean(crops, 0))
+    return Prototypes(known, np.mean(crops, 0))
 
 
 class WholeExamples(Recogniser):
-    """Compares the whole photo with the mean of each thing's examples, where there is no DINOv2.
+    """Compares the whole photo with each thing's examples, of which version 2 stored only the mean.
 
     The usual photo's vector is first taken from both, since what all photos share would make a
     look-alike seem nearly as close as the thing itself.
@@ -74,21 +74,21 @@ class WholeExamples(Recogniser):
       vectors: [N, F], the mean of each thing's example photos' vectors.
     """
 
-    source, scorer, box_scorer = Source.EXAMPLES, "whole example", "box of an example"
+    source, scorer, box_scorer = Origin.EXAMPLES, "whole example", "box of an example"
     particular = True
 
     def __init__(self, labels: Sequence[str], vectors: np.ndarray, mean_photo: np.ndarray) -> None:
         super().__init__(labels)
         self._vectors, self._mean = unit(vectors - mean_photo), tf.constant(mean_photo)
 
-    def leads(self, vectors: tf.Tensor) -> tf.Tensor:
+    def margins(self, vectors: tf.Tensor) -> tf.Tensor:
         return tf.matmul(unit(vectors - self._mean), self._vectors, transpose_b=True) * _SCALE
 
-    def views(self, photo: Regions, found: Detections) -> Views:
+    def views(self, photo: Regions, found: Detections) -> Proposals:
         boxes, vectors = photo.overview
-        leads = self.leads(vectors)
-        signals = {"similarity": tf.reduce_max(leads, 1)}
-        return Views(tf.argmax(leads, 1, tf.int32), boxes, vectors, signals)
+        margins = self.margins(vectors)
+        signals = {"similarity": tf.reduce_max(margins, 1)}
+        return Proposals(tf.argmax(margins, 1, tf.int32), boxes, vectors, signals)
 
 
 class Examples(WholeExamples):
@@ -96,23 +96,25 @@ class Examples(WholeExamples):
 
     scorer = "example"
 
-    def __init__(self, labels: Sequence[str], taught: Taught, mean_photo: np.ndarray) -> None:
-        super().__init__(labels, taught.crops, mean_photo)
-        self._parts = taught.parts
+    def __init__(
+        self, labels: Sequence[str], prototypes: Prototypes, mean_photo: np.ndarray
+    ) -> None:
+        super().__init__(labels, prototypes.crops, mean_photo)
+        self._parts = prototypes.parts
 
-    def views(self, photo: Regions, found: Detections) -> Views:
+    def views(self, photo: Regions, found: Detections) -> Proposals:
         patches, known = photo.graphs.patches(photo.pixels), self._parts
         matches, matched = known.matches(patches)
         gains, count = _gains(matches, known), min(_MOST_FOUND, len(known.patches))
         as_shared = tf.reduce_mean(tf.minimum(_gains(matches, known, known.shared), 1.0), 1)
         things = tf.math.top_k(tf.reduce_mean(gains, 1) + as_shared, count)[1]
         boxes = tf.stack([_box(patches, matched[n], gains[n]) for n in tf.unstack(things, count)])
-        worth = tf.gather(as_shared, things) > _WORTH_A_LOOK
+        worth = tf.gather(as_shared, things) > MIN_PART_MATCH
         things, boxes = things[worth], boxes[worth]
         vectors = photo.encoded(boxes)
         signals = {
             "parts": tf.gather(tf.reduce_mean(gains, 1), things),
             "parts, as among the examples": tf.gather(as_shared, things),
-            "similarity": tf.gather(self.leads(vectors), things, batch_dims=1),
+            "similarity": tf.gather(self.margins(vectors), things, batch_dims=1),
         }
-        return Views(things, boxes, vectors, signals)
+        return Proposals(things, boxes, vectors, signals)

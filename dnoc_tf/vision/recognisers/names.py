@@ -10,12 +10,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.common.scorer import Scorer
-from dnoc_tf.formats.detections import Detections, Source
+from dnoc_tf.common.logistic_model import LogisticModel
+from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.text import backgrounds, names, nouns, word_lists
 from dnoc_tf.vision.recognisers import regions
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, Views, unit
+from dnoc_tf.vision.recognisers.recogniser import LIKELY, Proposals, Recogniser, unit
 from dnoc_tf.vision.recognisers.regions import HALVES, WINDOWS, Regions, best
 
 Vectors = Callable[[Sequence[str]], np.ndarray]
@@ -24,8 +24,8 @@ LOWEST = -20.0
 _USUAL_BASELINE, _SHARE_OF_BASELINE = -9.0, 0.55
 _DETECTED_LOOKS, _GIVEN_LOOKS, _WINDOW_LOOKS = 3, 8, 2
 """How many parts of a photo are cut out and encoded, at most. Each costs as much as the photo."""
-_WORTH_A_LOOK, _SAME_LOOK = 0.3, 0.5
-"""The detector's least score for that, and the IoU above which two boxes share one look."""
+MIN_BOX_SCORE, _SAME_LOOK = 0.3, 0.5
+"""The least score of a box that is cut out, and the IoU above which two boxes share one look."""
 UNUSUAL_SCORER = "photo of another thing"
 _SURELY_UNUSUAL, _WORTH_A_GUESS = 0.9, 0.2
 """Where a photo is this likely of none of the detector's classes, a noun needs only this score."""
@@ -77,7 +77,7 @@ class _Names(Recogniser):
         is_first = tf.gather(tf.transpose(self._is_own), places[:, 0])
         return tf.where(is_first, values[:, 1:], values[:, :1])
 
-    def leads(self, vectors: tf.Tensor) -> tf.Tensor:
+    def margins(self, vectors: tf.Tensor) -> tf.Tensor:
         return self._similarity(vectors) - self._best_rival(vectors)
 
     def _signals(
@@ -112,7 +112,7 @@ class BuiltInNouns(_Names):
     that fits best. A second has the broader noun, which is said if it is twice as likely.
     """
 
-    source, scorer = Source.BUILT_IN, "built-in noun"
+    source, scorer = Origin.BUILT_IN, "built-in noun"
 
     def __init__(self, vectors: Vectors, classes: Sequence[str], calibration: Calibration) -> None:
         rivals = rivals_of(classes)
@@ -127,9 +127,9 @@ class BuiltInNouns(_Names):
         self._rare = tf.constant([float(noun.source == "WordNet") for noun in listed.values()])
         self._baselines += self._rare  # People say fox before dingo.
 
-    def views(self, photo: Regions, found: Detections) -> Views:
+    def views(self, photo: Regions, found: Detections) -> Proposals:
         boxes, vectors = photo.overview
-        view = tf.argmax(best(self.leads(vectors), empty=LOWEST))
+        view = tf.argmax(best(self.margins(vectors), empty=LOWEST))
         shares = tf.nn.softmax(self._similarity(vectors)[view])
         narrow = tf.argmax(shares, output_type=tf.int32)
         things = tf.unique([narrow, self._broader[narrow]])[0]
@@ -140,9 +140,9 @@ class BuiltInNouns(_Names):
             "rare": tf.gather(self._rare, things),
             "broader": tf.cast(things != narrow, tf.float32),
         }
-        return Views(things, boxes, vectors, signals)
+        return Proposals(things, boxes, vectors, signals)
 
-    def threshold(self, views: Views, scorers: Mapping[str, Scorer]) -> tf.Tensor:
+    def threshold(self, views: Proposals, scorers: Mapping[str, LogisticModel]) -> tf.Tensor:
         """It must be likely both that the noun is right, and that no class is the photo's subject.
 
         Where the second is sure, the detector's label is mostly wrong, so a guess does better.
@@ -150,7 +150,7 @@ class BuiltInNouns(_Names):
         unusual = scorers[UNUSUAL_SCORER](views.signals)[0]
         return tf.where(unusual > _SURELY_UNUSUAL, _WORTH_A_GUESS, LIKELY / unusual)
 
-    def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
+    def named(self, views: Proposals, scores: tf.Tensor) -> tf.Tensor:
         return super().named(views, tf.where(scores > LIKELY * best(scores), scores, 0.0))[:1]
 
 
@@ -162,7 +162,7 @@ class ListedNames(_Names):
       spoken: The names as they are said, if the labels are not those.
     """
 
-    source, scorer = Source.OBJECTS, "listed name"
+    source, scorer = Origin.OBJECTS, "listed name"
 
     def __init__(
         self,
@@ -186,47 +186,47 @@ class ListedNames(_Names):
 
         That is the half with least of the photo's main thing, which would hide a second one.
         """
-        promise = tf.reduce_max(self.leads(found.encoder_keys), 1)
-        worth = (found.scores >= _WORTH_A_LOOK) | photo.given
-        worth &= ~is_person(found.labels) & (found.sources != Source.EXAMPLES)
+        promise = tf.reduce_max(self.margins(found.encoder_keys), 1)
+        worth = (found.scores >= MIN_BOX_SCORE) | photo.given
+        worth &= ~is_person(found.labels) & (found.sources != Origin.EXAMPLES)
         count = _GIVEN_LOOKS if photo.given else _DETECTED_LOOKS
         ranks = tf.where(worth, promise + found.scores * -LOWEST / 4, -math.inf)
         chosen = tf.image.non_max_suppression(found.boxes, ranks, count, _SAME_LOOK)
 
-        leads = self.leads(photo.windows)
-        in_photo = self.leads(photo.feature[None])[0]
-        gains = tf.reduce_max(leads, 0) - tf.nn.relu(in_photo)
+        margins = self.margins(photo.windows)
+        in_photo = self.margins(photo.feature[None])[0]
+        gains = tf.reduce_max(margins, 0) - tf.nn.relu(in_photo)
         gains, things = tf.math.top_k(gains, min(_WINDOW_LOOKS, len(self.labels)))
-        windows = tf.gather(WINDOWS, tf.gather(tf.argmax(leads, 0), things)[gains > 0])
-        half = tf.gather(HALVES, [tf.argmin(leads[-len(HALVES) :, tf.argmax(in_photo)])])
+        windows = tf.gather(WINDOWS, tf.gather(tf.argmax(margins, 0), things)[gains > 0])
+        half = tf.gather(HALVES, [tf.argmin(margins[-len(HALVES) :, tf.argmax(in_photo)])])
         may_hide = (tf.reduce_max(in_photo) > 0) & (len(self.labels) > 1)
         return tf.concat([tf.gather(found.boxes, chosen), windows, half[may_hide[None]]], 0)
 
-    def views(self, photo: Regions, found: Detections) -> Views:
+    def views(self, photo: Regions, found: Detections) -> Proposals:
         looks = self.closer_looks(photo, found)
         return self.views_of(photo, found, looks, photo.encoded(looks))
 
-    def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
+    def named(self, views: Proposals, scores: tf.Tensor) -> tf.Tensor:
         """One thing gets one name, the surer.
 
         Two views with different names show one thing if they overlap, and one has as much of the
         other's name as the other does. A view is exempt if a view inside it bears out its name.
         """
-        leads = tf.gather(self.leads(views.vectors), views.things, axis=1)
+        margins = tf.gather(self.margins(views.vectors), views.things, axis=1)
         inside, same = (
             regions.inside(views.boxes, views.boxes),
             views.things[:, None] == views.things,
         )
         smaller = regions.areas(views.boxes)[:, None] < regions.areas(views.boxes)
-        borne_out = tf.reduce_any(same & smaller & (inside > _SAME_LOOK) & (scores[:, None] > 0), 0)
-        has_it = (leads >= tf.linalg.diag_part(leads)) & ~borne_out & ~same
+        confirmed = tf.reduce_any(same & smaller & (inside > _SAME_LOOK) & (scores[:, None] > 0), 0)
+        has_it = (margins >= tf.linalg.diag_part(margins)) & ~confirmed & ~same
         rivals = (has_it | tf.transpose(has_it)) & (inside + tf.transpose(inside) > _SAME_LOOK)
-        outdone = tf.reduce_any(rivals & (scores > scores[:, None]), 1)
-        return super().named(views, tf.where(outdone, 0.0, scores))
+        suppressed = tf.reduce_any(rivals & (scores > scores[:, None]), 1)
+        return super().named(views, tf.where(suppressed, 0.0, scores))
 
     def views_of(
         self, photo: Regions, found: Detections, looks: tf.Tensor, encoded: tf.Tensor
-    ) -> Views:
+    ) -> Proposals:
         """The views of the overview and of these `closer_looks`."""
         boxes, vectors = (
             tf.concat(x, 0) for x in zip(photo.overview, (looks, encoded), strict=True)
@@ -235,7 +235,7 @@ class ListedNames(_Names):
         things = tf.argmax(similarity, 1, tf.int32)
         signals = self._signals(things, boxes, vectors, found)
         # [V, V]: how each view's name does in every view.
-        leads = tf.transpose(tf.gather(self.leads(vectors), things, axis=1))
+        margins = tf.transpose(tf.gather(self.margins(vectors), things, axis=1))
         ranks = tf.transpose(tf.gather(similarity, things, axis=1)) - signals["similarity"]
         elsewhere = ~tf.eye(tf.size(things), dtype=tf.bool)
         over_nouns = signals["similarity"] + signals["baseline"]
@@ -247,10 +247,10 @@ class ListedNames(_Names):
         agrees = tf.gather(self.nouns, things)[:, None] == found.labels
         signals |= {
             "under nouns": tf.minimum(over_nouns, 0.0),
-            "lead in the photo": leads[:, 0],
+            "lead in the photo": margins[:, 0],
             "rank in the photo": ranks[:, 0],
-            "lead elsewhere": best(leads, elsewhere, LOWEST),
-            "rank in the clearest view": ranks[:, tf.argmax(tf.linalg.diag_part(leads))],
+            "lead elsewhere": best(margins, elsewhere, LOWEST),
+            "rank in the clearest view": ranks[:, tf.argmax(tf.linalg.diag_part(margins))],
             "boxed": best(boxed),
             "holds a box": best(within * found.scores, ~is_person(found.labels)),
             "stands out": tf.reduce_max(in_windows, 0) - tf.reduce_mean(in_windows, 0),
@@ -258,4 +258,4 @@ class ListedNames(_Names):
             "detector agrees": best(boxed, agrees),
             "names": tf.fill(tf.shape(things), math.log(len(self.labels))),
         }
-        return Views(things, boxes, vectors, signals)
+        return Proposals(things, boxes, vectors, signals)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from dnoc_tf.common.scorer import Signals
-from dnoc_tf.formats.detections import Detections, Source
+from dnoc_tf.common.logistic_model import Signals
+from dnoc_tf.common.tensors import index_in, label_keys
+from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.vision.recognisers import regions
 from dnoc_tf.vision.recognisers.names import LOWEST, is_person
-from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, Views
+from dnoc_tf.vision.recognisers.recogniser import LIKELY, Proposals, Recogniser
 from dnoc_tf.vision.recognisers.regions import best
 
 SAME_PLACE = 0.6
@@ -27,33 +28,29 @@ class Named(NamedTuple):
       refuted: [D], the boxes that had a view of their own, which was not named.
     """
 
-    views: Views
+    views: Proposals
     scores: tf.Tensor
     holds: tf.Tensor
     refuted: tf.Tensor
 
 
 def among(labels: tf.Tensor, wanted: Sequence[str]) -> tf.Tensor:
-    return tf.reduce_any(labels[:, None] == tf.constant(list(wanted), tf.string, [len(wanted)]), 1)
+    return index_in(labels, wanted) >= 0
 
 
-def keys(labels: tf.Tensor) -> tf.Tensor:
-    return tf.strings.lower(tf.strings.regex_replace(labels, "_", " "), "utf-8")
-
-
-def box_signals(recogniser: Recogniser, views: Views, found: Detections) -> Signals:
+def box_signals(recogniser: Recogniser, views: Proposals, found: Detections) -> Signals:
     """What tells whether a detection's box holds a view's thing. They broadcast to [T, D]."""
-    every = recogniser.leads(found.encoder_keys)
-    leads = tf.transpose(tf.gather(every, views.things, axis=1))
-    in_view = tf.gather(recogniser.leads(views.vectors), views.things, batch_dims=1)
+    every = recogniser.margins(found.encoder_keys)
+    margins = tf.transpose(tf.gather(every, views.things, axis=1))
+    in_view = tf.gather(recogniser.margins(views.vectors), views.things, batch_dims=1)
     growth = tf.math.log(
         (regions.areas(found.boxes) + 1e-4) / (regions.areas(views.boxes)[:, None] + 1e-4)
     )
     return {
-        "lead": leads,
-        "under the view": leads - in_view[:, None],
-        "under the best box": leads - best(leads, empty=LOWEST)[:, None],
-        "under the best thing": leads - tf.reduce_max(every, 1),
+        "lead": margins,
+        "under the view": margins - in_view[:, None],
+        "under the best box": margins - best(margins, empty=LOWEST)[:, None],
+        "under the best thing": margins - tf.reduce_max(every, 1),
         "inside the view": tf.transpose(regions.inside(found.boxes, views.boxes)),
         "larger than the view": tf.nn.relu(growth),
         "covers the view": regions.inside(views.boxes, found.boxes),
@@ -81,12 +78,14 @@ def placed(
     (views, scores, holds, refuted), count = named, tf.size(found.scores)
     labels, earlier = (
         tf.gather(recogniser.labels, views.things),
-        among(found.sources, Source.RECOGNISED),
+        among(found.sources, Origin.RECOGNISED),
     )
     if given:
         holds = tf.maximum(holds, tf.floor(regions.iou(views.boxes, found.boxes) + 1e-4))
     if not recogniser.particular:
-        holds *= tf.cast(is_person(keys(labels))[:, None] == is_person(found.labels), tf.float32)
+        holds *= tf.cast(
+            is_person(label_keys(labels))[:, None] == is_person(found.labels), tf.float32
+        )
     is_new = ~tf.reduce_any(earlier & _is_alike(recogniser, named, found), 1)
     claims = tf.where((holds > LIKELY) & ~earlier & is_new[:, None], holds * scores[:, None], 0.0)
 
@@ -118,14 +117,14 @@ def placed(
     rows = _rows(recogniser, named, tf.gather(owners, chosen), tf.gather(boxes, chosen), found)
 
     # A required label keeps its last box. The thing then gives way, unless it is required too.
-    left = tf.concat([keys(found.labels)[~gone], keys(rows.labels)], 0)
-    lost = among(keys(found.labels), required) & ~tf.reduce_any(
-        keys(found.labels)[:, None] == left, 1
+    left = tf.concat([label_keys(found.labels)[~gone], label_keys(rows.labels)], 0)
+    lost = among(label_keys(found.labels), required) & ~tf.reduce_any(
+        label_keys(found.labels)[:, None] == left, 1
     )
-    gives_way = tf.gather(tf.pad(lost, [[0, tf.size(scores)]]), chosen) & ~among(
-        keys(rows.labels), required
+    dropped = tf.gather(tf.pad(lost, [[0, tf.size(scores)]]), chosen) & ~among(
+        label_keys(rows.labels), required
     )
-    kept = tf.concat([~gives_way, ~gone | lost], 0)
+    kept = tf.concat([~dropped, ~gone | lost], 0)
     columns = found.columns()
     return Detections(**{n: tf.concat([c, columns[n]], 0)[kept] for n, c in rows.columns().items()})
 
@@ -151,7 +150,7 @@ def _rows(
         tf.zeros([count[0], found.detector_keys.shape[1]]),
         views.vectors,
         sources=tf.fill(count, recogniser.source),
-        binding=tf.fill(count, recogniser.source in Source.ASKED_FOR),
+        binding=tf.fill(count, recogniser.source in Origin.ASKED_FOR),
         name_vectors=0 * views.vectors if vectors is None else tf.gather(vectors, views.things),
         nouns=tf.fill(count, "") if nouns is None else tf.gather(nouns, views.things),
     )

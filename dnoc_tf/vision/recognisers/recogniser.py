@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.common.scorer import Scorer, Signals
+from dnoc_tf.common.logistic_model import LogisticModel, Signals
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.vision.recognisers.regions import Regions
 
@@ -18,7 +18,7 @@ def unit(vectors: np.ndarray) -> tf.Tensor:
     return tf.math.l2_normalize(tf.cast(vectors, tf.float32), -1)
 
 
-class Views(NamedTuple):
+class Proposals(NamedTuple):
     """Parts of a photo, each with the thing that it most looks like.
 
     Attributes:
@@ -33,8 +33,8 @@ class Views(NamedTuple):
     vectors: tf.Tensor
     signals: Signals
 
-    def take(self, places: tf.Tensor) -> "Views":
-        taken: Views = tf.nest.map_structure(lambda column: tf.gather(column, places), self)
+    def take(self, places: tf.Tensor) -> "Proposals":
+        taken: Proposals = tf.nest.map_structure(lambda column: tf.gather(column, places), self)
         return taken
 
 
@@ -63,17 +63,19 @@ class Recogniser(abc.ABC):
         self.labels = tf.constant(labels, tf.string)
 
     @abc.abstractmethod
-    def views(self, photo: Regions, found: Detections) -> Views:
+    def views(self, photo: Regions, found: Detections) -> Proposals:
         """The parts of the photo that are worth a score, beside what is `found` there so far."""
 
     @abc.abstractmethod
-    def leads(self, vectors: tf.Tensor) -> tf.Tensor:
+    def margins(self, vectors: tf.Tensor) -> tf.Tensor:
         """[V, N]: how much more like each thing the vectors [V, F] are than like usual things."""
 
-    def threshold(self, views: Views, scorers: Mapping[str, Scorer]) -> tf.Tensor | float:
+    def threshold(
+        self, views: Proposals, scorers: Mapping[str, LogisticModel]
+    ) -> tf.Tensor | float:
         """The score above which a view is likely enough to be named."""
         return LIKELY
 
-    def named(self, views: Views, scores: tf.Tensor) -> tf.Tensor:
+    def named(self, views: Proposals, scores: tf.Tensor) -> tf.Tensor:
         """The places of the views to name. Their `scores`, [V], are 0 unless likely enough."""
         return tf.where(scores > 0)[:, 0]

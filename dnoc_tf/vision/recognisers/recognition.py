@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 
 import tensorflow as tf
 
-from dnoc_tf.common.scorer import Scorer, Signals, shipped
-from dnoc_tf.formats.detections import Detections, Source
+from dnoc_tf.common.logistic_model import LogisticModel, Signals, shipped
+from dnoc_tf.common.tensors import label_keys
+from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.vision.recognisers import regions
 from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.recognisers.common_nouns import CommonNouns
 from dnoc_tf.vision.recognisers.names import LOWEST, Vectors, is_person, prompts, rivals_of
-from dnoc_tf.vision.recognisers.placing import SAME_PLACE, Named, box_signals, keys, placed
-from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, Views, unit
+from dnoc_tf.vision.recognisers.placing import SAME_PLACE, Named, box_signals, placed
+from dnoc_tf.vision.recognisers.recogniser import LIKELY, Proposals, Recogniser, unit
 from dnoc_tf.vision.recognisers.regions import Regions, best
 from dnoc_tf.vision.scene import Scene
 from dnoc_tf.vision.vision import VisionGraphs
@@ -24,7 +25,7 @@ _CONTRADICTED = 0.7
 
 
 def _may_hold(
-    recogniser: Recogniser, views: Views, places: tf.Tensor, is_own: tf.Tensor
+    recogniser: Recogniser, views: Proposals, places: tf.Tensor, is_own: tf.Tensor
 ) -> tf.Tensor:
     """[T, D], false where a box has a view of its own, and that does not show a named view's thing.
 
@@ -35,8 +36,8 @@ def _may_hold(
       is_own: [D, V], whether a view was cut out for a box.
     """
     itself = places[:, None] == tf.range(tf.size(views.things, places.dtype))
-    leads = tf.gather(recogniser.leads(views.vectors), tf.gather(views.things, places), axis=1)
-    shows = itself | ((tf.transpose(leads) > 0) & ~tf.reduce_any(itself, 0))
+    margins = tf.gather(recogniser.margins(views.vectors), tf.gather(views.things, places), axis=1)
+    shows = itself | ((tf.transpose(margins) > 0) & ~tf.reduce_any(itself, 0))
     return tf.reduce_any(shows[:, None] & is_own, 2) | ~tf.reduce_any(is_own, 1)
 
 
@@ -58,7 +59,7 @@ class Recognition:
         vectors: Vectors,
         calibration: Calibration,
         min_score: float = 0.0,
-        scorers: Mapping[str, Scorer] | None = None,
+        scorers: Mapping[str, LogisticModel] | None = None,
     ) -> None:
         self._graphs = graphs
         self._recognisers = recognisers
@@ -89,7 +90,7 @@ class Recognition:
             name_vectors=tf.zeros_like(found.encoder_keys), nouns=tf.zeros_like(found.labels)
         )
         for recogniser in self._recognisers:
-            if recogniser.source in Source.ASKED_FOR or not given:
+            if recogniser.source in Origin.ASKED_FOR or not given:
                 named = self._named(recogniser, photo, found)
                 doubted = self._doubted(recogniser, named, photo, found)
                 found = placed(recogniser, named, found, doubted, given, list(required))
@@ -113,7 +114,7 @@ class Recognition:
 
     def label_signals(self, photo: Regions, found: Detections) -> Signals:
         """What tells whether each of the detector's labels is right."""
-        is_own = keys(found.labels)[:, None] == self._rivals
+        is_own = label_keys(found.labels)[:, None] == self._rivals
         in_box = self._logits(found.encoder_keys, self._rival_vectors)
         in_photo = self._logits(photo.feature[None], self._rival_vectors)
         similarity = best(in_box, is_own, LOWEST)
@@ -129,16 +130,16 @@ class Recognition:
     def _doubted(
         self, recogniser: Recogniser, named: Named, photo: Regions, found: Detections
     ) -> tf.Tensor:
-        """The labels that are likely wrong. Less doubt will do beside a thing, or with a list."""
+        """Labels to drop. That happens more readily near a recognised object or with a list."""
         signals = self.label_signals(photo, found)
         chances = self._scorers[DETECTION_SCORER](signals)
         unlikely, contradicted = chances < LIKELY, found.scores - chances > _CONTRADICTED
         around = box_signals(recogniser, named.views, found)
         in_view = around["inside the view"] > SAME_PLACE
-        other = keys(tf.gather(recogniser.labels, named.views.things))[:, None] != keys(
+        other = label_keys(tf.gather(recogniser.labels, named.views.things))[:, None] != label_keys(
             found.labels
         )
         like_it = (around["lead"] > signals["lead"]) & (not recogniser.particular)
         beside = in_view & other & (unlikely | like_it) & ~is_person(found.labels)
-        anywhere = contradicted | (unlikely & (recogniser.source == Source.OBJECTS))
+        anywhere = contradicted | (unlikely & (recogniser.source == Origin.OBJECTS))
         return tf.reduce_any(beside, 0) | anywhere

@@ -8,13 +8,17 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.choosing import Candidates, choose
+from dnoc_tf.modeling.fluent.hints import hints_of
+from dnoc_tf.modeling.fluent.prompt import SLOTS
 from dnoc_tf.modeling.fluent.search import FluentSearch, Prompted
-from dnoc_tf.modeling.fluent.slots import slots_of
 from dnoc_tf.modeling.fluent.spelling import spell
 from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
+from dnoc_tf.selection.select import MemoryRules, select
 from dnoc_tf.text import names
 from dnoc_tf.text.caption import captions_from
 from dnoc_tf.text.vocabulary import Vocabulary
+from dnoc_tf.vision.scene import Scene
 from tests import builders
 from tests.vision import tiny_smolvlm
 
@@ -37,23 +41,26 @@ def row(label, source="detector", name=("",) * 4, noun="", mention=False, score=
 
 
 @tf.function(autograph=False, reduce_retracing=True)
-def _written(table, columns, excluded, allowed, detail):
+def _written(table, columns, request):
     def network(ids, visible, prompted, first_ids, free):
         words = tf.gather(table, ids)
         of_nouns = tf.gather(words, first_ids, axis=2, batch_dims=1)
         return words, tf.where(tf.tile(free, [1, 1, 2]), of_nouns, -1e9), prompted
 
-    slots = slots_of(Detections(**columns), VOCABULARY, 0.8)
+    rules = MemoryRules(VOCABULARY, SLOTS, by_class=True, max_mentions=6, min_hint_score=0.8)
+    slots = select(Scene(None, Detections(**columns)), request, rules)
+    hints = hints_of(slots.found, VOCABULARY)
     search = FluentSearch(token_bonus=0, detail_bonus=0, hint_bonus=0, novel_bonus=0)
     nothing = tf.zeros([1, 1])
     prompt = tf.compat.v1.placeholder_with_default([[True]], [None, None])
     found = search.run(
-        network, TOKENIZER, Prompted(nothing, nothing), prompt, slots, detail, excluded, allowed
+        network, TOKENIZER, Prompted(nothing, nothing), prompt, hints, slots.offer, request
     )
-    return spell(found.tokens, slots, TOKENIZER, detail)
+    candidates = Candidates.of(found, functools.partial(spell, hints, TOKENIZER, request.detail))
+    return choose(candidates, slots.found, request.unfilled)
 
 
-def write(sentences, *rows, excluded=(), allowed=(), detail=False):
+def write(sentences, *rows, excluded=(), setting_only=False, detail=False):
     """A pair of tokens is likelier the earlier its sentence stands. The first one also ends."""
     table = np.full([TOKENIZER.size] * 2, -30, np.float32)
     for rank, sentence in reversed(list(enumerate(sentences))):
@@ -64,17 +71,17 @@ def write(sentences, *rows, excluded=(), allowed=(), detail=False):
     columns = {
         n: tf.constant([list(c)]) for n, c in zip(fields, zip(*rows, strict=True), strict=True)
     }
-    options = *(tf.constant(list(w), tf.string) for w in (excluded, allowed)), tf.constant(detail)
-    return captions_from(_written(tf.constant(table), columns, *options))[0]
+    request = builders.request_of(excluded=excluded, setting_only=[setting_only], detail=detail)
+    return captions_from(_written(tf.constant(table), columns, request))[0]
 
 
 given = functools.partial(row, source="detections", noun="dog")
 
 
-def test_beside_the_memorys_names_only_allowed_words_are_written():
-    sentences, allowed = ["a cat on the grass", "a dog on", "the grass"], "a on the grass".split()
-    assert write(sentences, given("dog"), allowed=allowed).text == "a dog on the grass"
-    assert "cat" not in write(sentences, row("cat", score=0.1), allowed=allowed).text
+def test_beside_the_memorys_names_only_words_for_the_setting_are_written():
+    sentences = ["a cat on the grass", "a dog on", "the grass"]
+    assert write(sentences, given("dog"), setting_only=True).text == "a dog on the grass"
+    assert "cat" not in write(sentences, row("cat", score=0.1), setting_only=True).text
     assert write(sentences, row("cat", score=0.1)).text == "a cat on the grass"
 
 

@@ -2,7 +2,7 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf.modeling.plus.grammar import Grammar
-from dnoc_tf.modeling.plus.naming import names_of, spoken
+from dnoc_tf.selection.naming import names_of, spoken
 from dnoc_tf.text import names
 from tests.builders import VOCABULARY
 

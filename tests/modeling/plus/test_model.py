@@ -8,8 +8,8 @@ from dnoc_tf.modeling.paper.sequence_model import previous
 from dnoc_tf.modeling.plus.describer import BeamDescriber
 from dnoc_tf.modeling.plus.model import DnocPlus
 from dnoc_tf.modeling.plus.slot_encoder import UNKNOWN
-from dnoc_tf.modeling.plus.slots import group_by_label
-from tests.builders import VOCABULARY, batch_of, changed, describe, model_of, scene_of
+from dnoc_tf.selection.grouping import group_by_label
+from tests.builders import VOCABULARY, batch_of, changed, describe, inputs_of, model_of, scene_of
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_held_out_classes_are_kept_out_of_training_memories(model):
 
 def test_a_held_out_label_reaches_the_network_as_any_unknown_one(model):
     scene = scene_of([["zebra", "axolotl", "dog"]])
-    classes = model.slots(changed(scene, names=tf.fill([1, 3, 4], "")))[0].classes[0].numpy()
+    classes = inputs_of(model, scene).classes[0].numpy()
     assert classes[0] == classes[1] == UNKNOWN != classes[2]
 
 

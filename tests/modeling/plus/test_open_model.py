@@ -32,7 +32,7 @@ def model():
     keras.utils.set_random_seed(1)
     model = OpenDnocPlus(VOCABULARY, Widths(WIDTH, 0, WIDTH), lstm=Lstm(8, 9))
     blank = Photographed(np.zeros(WIDTH, np.float32), [], ["a"])
-    model.fill_constants(lambda texts: np.eye(len(texts), WIDTH, dtype=np.int8), [blank], 100.0)
+    model.fill_constants(lambda texts: np.eye(len(texts), WIDTH, dtype=np.int8), [blank])
     for weight in model.trainable_weights:
         weight.assign(weight + tf.random.normal(weight.shape, 0, 0.05))
     return model
@@ -49,7 +49,7 @@ def photo_of(model, text, labels, said=("",) * 4):
 
 
 def encoded(model, scene):
-    return model.encode(model.slots(scene)[0], NO_DROPOUT)[0]
+    return model.encode(builders.inputs_of(model, scene), NO_DROPOUT)[0]
 
 
 def test_a_name_means_itself_or_else_its_last_words(model):
@@ -128,10 +128,10 @@ def test_penalties_charge_for_undetected_classes_and_more_for_claims_beside_a_ne
 
 def test_a_proper_noun_has_no_article_no_plural_and_not_its_words_meaning(model):
     scene = photo_of(model, "otter", ["Dog", "Dog"], names.proper("Dog"))
-    inputs = model.slots(scene)[0]
+    inputs = builders.inputs_of(model, scene)
     assert inputs.meanings[0, 0] == -1 and inputs.classes[0, 0] == 0
     mixed = builders.changed(scene, names=tf.constant([[list(names.proper("Dog")), [""] * 4]]))
-    assert model.slots(mixed)[1].counts[0, :2].numpy().tolist() == [1, 1]
+    assert builders.slots_of(model, mixed).found.counts[0, :2].numpy().tolist() == [1, 1]
     (caption,) = builders.describe(
         model, builders.changed(scene, mention=tf.constant([[True, False]]))
     )

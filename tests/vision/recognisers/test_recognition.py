@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from dnoc_tf.common.scorer import Scorer
+from dnoc_tf.common.logistic_model import LogisticModel
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.vision.interfaces import Detector, Encoding, ImageTextEncoder
 from dnoc_tf.vision.pooling import pool_boxes
@@ -12,7 +12,7 @@ from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.recognisers.examples import WholeExamples
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, prompts
 from dnoc_tf.vision.recognisers.recognition import Recognition
-from dnoc_tf.vision.sight import Sight, View
+from dnoc_tf.vision.scene_builder import SceneBuilder
 from dnoc_tf.vision.vision import Vision
 
 THINGS = ["grass", "tiger", "dog", "person", "piano", "quokka", "macaw", "parrot", "nothing"]
@@ -23,7 +23,7 @@ USUAL = Calibration(117.33, -12.93, 0 * EYE[0], EYE[[THINGS.index("nothing")]])
 
 
 def scorer(bias, weights):
-    return Scorer(list(weights), [[[[float(w)] for w in weights.values()], [float(bias)]]])
+    return LogisticModel(list(weights), [[[[float(w)] for w in weights.values()], [float(bias)]]])
 
 
 NAME = scorer(-12, {"over settings": 1, "over classes": 1})
@@ -102,11 +102,11 @@ def seen(
         left, top, right, bottom = np.multiply(box, (width, 100) * 2).round().astype(int)
         image[top:bottom, left:right] = THINGS.index(thing)
     graphs = Vision(Shares(), detector := Given(detected, score)).graphs()
-    sight = Sight(
+    builder = SceneBuilder(
         graphs, Recognition(graphs, recognisers, CLASSES, vectors, USUAL, min_score, SCORERS)
     )
-    view = View(image, lambda _: detector.found.of_caller("detections") if given else None)
-    return next(sight.see([view], required)).result().scene.detections
+    rows = detector.found.of_caller("detections") if given else None
+    return builder.see(image, rows, required).detections
 
 
 def recognise(*arguments, **options):

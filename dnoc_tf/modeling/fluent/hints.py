@@ -1,0 +1,81 @@
+"""The slots as the fluent writer's decoder reads them: "Rex" is "dog" to it."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from dnoc_tf.common.tensors import index_in, label_keys
+from dnoc_tf.formats.detections import Detections
+from dnoc_tf.modeling.fluent.examples import PERSON
+from dnoc_tf.modeling.fluent.prompt import Asked
+from dnoc_tf.selection import naming
+from dnoc_tf.text import names, word_lists
+from dnoc_tf.text.vocabulary import Vocabulary
+
+_ANY_THING = "object"
+
+
+class Hints(NamedTuple):
+    """Every field but `found`, which is `Slots.found`, is [B, S], or [B, S, 2] for two numbers.
+
+    Attributes:
+      nouns: The singular and the plural that the decoder reads in place of each name.
+      readable: Which can fill a placeholder. People are named by ordinary words.
+      proper: Which names are proper nouns, with no article and no plural.
+      numbers: Whether the singular, and whether the plural, agrees with the boxes.
+      asked: `Asked` values, which are not `NO` where a sentence must name the slot.
+      novel: Which labels no training memory held as one of the detector's classes.
+    """
+
+    found: Detections
+    nouns: tf.Tensor
+    readable: tf.Tensor
+    proper: tf.Tensor
+    numbers: tf.Tensor
+    asked: tf.Tensor
+    novel: tf.Tensor
+
+
+def _stand_ins(found: Detections, proper: tf.Tensor, vocabulary: Vocabulary) -> tf.Tensor:
+    """For each name that may mean nothing to the decoder, a common noun; for the others "".
+
+    "Rex" gets "dog" from its box, "Zorvex drill" gets "drill", and "red fox" needs none.
+    """
+    spoken = found.names[..., naming.SINGULAR]
+    key = naming.names_of(label_keys(spoken), vocabulary)[..., naming.SINGULAR]
+    last = tf.strings.regex_replace(key, ".* ", "")
+    people = [*word_lists.ONE_PERSON, *word_lists.PERSON_LABELS]
+    known = [*map(names.label_key, vocabulary.labels), *vocabulary.nouns, *sorted(people)]
+    whole, ending = tf.unstack(index_in(tf.stack([key, last]), known) >= 0)
+    plain = tf.strings.regex_full_match(spoken, r"[\p{Ll} '-]+")
+    understood = ~found.binding | whole | (plain & ending) | (found.nouns == label_keys(spoken))
+    seen = tf.where(found.nouns != "", found.nouns, _ANY_THING)
+    return tf.where(proper, seen, tf.where(understood, "", tf.where(ending, last, seen)))
+
+
+def hints_of(found: Detections, vocabulary: Vocabulary) -> Hints:
+    filled, printed = found.labels != "", found.names[..., :2]
+    proper = filled & (found.names[..., naming.ARTICLE] == names.NO_ARTICLE)
+
+    stand_in = tf.where(filled, _stand_ins(found, proper, vocabulary), "")
+    as_printed = stand_in == ""
+    nouns = naming.names_of(stand_in, vocabulary)[..., :2]
+    nouns = tf.where(as_printed[..., None], label_keys(printed), nouns)
+    readable = filled & ~(as_printed & (nouns[..., 0] == PERSON))
+
+    # One box may hold a heap of lemons, but a name that is new to the decoder follows its boxes.
+    uncounted = found.names[..., naming.UNIT] != ""
+    only_plural = found.binding & ~proper & ((found.counts > 1) | (uncounted & ~as_printed))
+    only_singular = ~as_printed & ~only_plural
+    number = tf.where(only_plural, Asked.PLURAL, tf.where(only_singular, Asked.SINGULAR, Asked.ANY))
+
+    trained = list(map(names.label_key, vocabulary.known))
+    return Hints(
+        found=found,
+        nouns=tf.where(filled[..., None], nouns, ""),
+        readable=readable,
+        proper=proper,
+        numbers=tf.stack([~only_plural, ~only_singular], 2),
+        asked=tf.where(found.mention, tf.where(readable, number, Asked.ANY), Asked.NO),
+        novel=index_in(label_keys(found.labels), trained) < 0,
+    )

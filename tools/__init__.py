@@ -1,0 +1,1 @@
+"""Run the tools in these folders from the repository's root, as `python -m tools.FOLDER.NAME`."""

@@ -1,0 +1,1 @@
+"""Makes the files that the package ships, and the README's picture."""

@@ -1,0 +1,1 @@
+"""The data, tables and ablations of the strict experiments."""

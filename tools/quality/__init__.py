@@ -1,0 +1,1 @@
+"""Measures how good the presets' captions and names are."""
