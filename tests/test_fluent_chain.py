@@ -12,7 +12,7 @@ from dnoc_tf import Captioner, Detection, DnocError
 from dnoc_tf.common import runtime
 from dnoc_tf.evaluation.predictions import predict
 from dnoc_tf.modeling.fluent.batches import IGNORE_INDEX
-from dnoc_tf.modeling.fluent.decoder import pretrained
+from dnoc_tf.modeling.fluent.decoder import Sizes, pretrained
 from dnoc_tf.modeling.fluent.tokenizer import END
 from dnoc_tf.serving.export_info import ExportInfo
 from dnoc_tf.serving.loaded_model import LoadedModel
@@ -20,7 +20,7 @@ from dnoc_tf.serving.request import Request
 from dnoc_tf.serving.stored import vision_of
 from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.training.run import Run
-from dnoc_tf.vision import dinov2
+from dnoc_tf.vision import dinov2, hub
 from dnoc_tf.vision.vision import Vision
 from tests.commands import dnoc, params
 from tests.serving.test_saved_model import ALONE
@@ -107,6 +107,36 @@ def test_plain_tensorflow_writes_what_the_command_does(folder, tmp_path):
     assert "Rex" in served["caption"][1] and "examples" in served["sources"][1]
 
 
+def test_with_detections_gives_the_commands_captions_and_confidence(folder):
+    photos = sorted((folder / "scenes/val").glob("*.png"))[2:5]
+    labels, scores = [["wug", "blick"], ["", "Zorvex"], ["wug", ""]], [[0.9, 0.1], [0, 1], [0.1, 0]]
+    served = tf.saved_model.load(str(folder / "export")).signatures["with_detections"](
+        images=[photo.read_bytes() for photo in photos],
+        labels=labels,
+        boxes=[[LEFT] * 2] * 3,
+        scores=tf.constant(scores, tf.float32),
+    )
+    given = [
+        [Detection(label, LEFT, score) for label, score in zip(*pair, strict=True) if label]
+        for pair in zip(labels, scores, strict=True)
+    ]
+    captions = Captioner(folder / "export").caption_batch(photos, given)
+    assert [text.decode() for text in served["caption"].numpy()] == [c.text for c in captions]
+    assert "wug" in captions[0].text and "Zorvex" in captions[1].text
+    assert "blick" not in captions[0].text and not captions[2].mentions
+    expected = pytest.approx([caption.confidence for caption in captions], abs=1e-3)
+    assert served["confidence"].numpy().tolist() == expected
+
+
+def test_a_folder_that_transformers_5_saved_has_the_same_sizes(tmp_path):
+    model = hub.HubModel(str(tiny_smolvlm.write(tmp_path / "model")), "")
+    expected, config = Sizes.of(model), json.loads((tmp_path / "model/config.json").read_text())
+    text = config["text_config"]
+    text["rope_parameters"] = {"rope_theta": text.pop("rope_theta"), "rope_type": "default"}
+    (tmp_path / "model/config.json").write_text(json.dumps(config))
+    assert Sizes.of(model) == expected and expected.theta == 100
+
+
 @pytest.mark.parametrize("label", ["sks", "Zorvex Mk2", "<image>", "Löffel"])
 def test_a_made_up_label_is_said_exactly_with_its_box(label, folder, captioner):
     caption = captioner.caption(folder / "scenes/val/0-00002.png", [Detection(label, LEFT)])
@@ -120,7 +150,7 @@ def test_it_needs_photos_and_the_pretrained_weights_that_it_was_trained_with(
     with pytest.raises(DnocError, match="For boxes alone, use --model=open"):
         captioner.caption(detections=[Detection("wug", LEFT)])
     monkeypatch.setenv("DNOC_SMOLVLM", str(tiny_smolvlm.write(tmp_path / "other", seed=1)))
-    with pytest.raises(DnocError, match="trained with the pretrained weights"):
+    with pytest.raises(DnocError, match="trained with decoder"):
         Run.open(str(folder / "run")).restore()
 
 

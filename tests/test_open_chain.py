@@ -50,7 +50,7 @@ def test_the_signature_and_the_command_name_the_stored_example_alike(folder, mon
     monkeypatch.setenv("DNOC_SIGLIP", str(folder / "siglip"))
     photos = sorted((folder / "scenes/val").glob("*.png"))
     serve = tf.saved_model.load(str(folder / "export")).signatures
-    assert set(serve) == {"serving_default", "from_features", "from_detections", "with_requests"}
+    assert {"from_features", "from_detections", "with_requests"} < set(serve)
     served = serve["serving_default"](images=tf.constant([path.read_bytes() for path in photos]))
     dnoc("caption", "--model=export", "--output=out.jsonl", *photos, cwd=folder)
     rows = [json.loads(line) for line in (folder / "out.jsonl").read_text().splitlines()]

@@ -36,6 +36,15 @@ def _gfile() -> Any:
     return tf.io.gfile
 
 
+def _open(path: str, mode: str) -> Any:
+    return _gfile().GFile(path, mode) if is_remote(path) else open(path, mode)
+
+
+def bundled(*parts: str) -> str:
+    """The path of a file or folder that comes with the package."""
+    return os.path.join(os.path.dirname(os.path.dirname(__file__)), "bundled", *parts)
+
+
 def absolute(path: str) -> str:
     return path.rstrip("/") if is_remote(path) else os.path.abspath(os.path.expanduser(path))
 
@@ -138,12 +147,12 @@ def read_bytes(path: str) -> bytes:
         raise DnocError(f"{path} does not exist.")
     if is_dir(path):
         raise DnocError(f"{path} is a folder, and a file is needed.")
-    with _gfile().GFile(path, "rb") if is_remote(path) else open(path, "rb") as file:
+    with _open(path, "rb") as file:
         return bytes(file.read())
 
 
 def read_start(path: str, size: int) -> bytes:
-    with _gfile().GFile(path, "rb") if is_remote(path) else open(path, "rb") as file:
+    with _open(path, "rb") as file:
         return bytes(file.read(size))
 
 
@@ -231,10 +240,7 @@ def remove_leftovers(folder: str, prefix: str = "") -> None:
 
 
 def write_bytes(path: str, content: bytes, like: str | None = None) -> None:
-    with (
-        atomic(path, like) as temporary,
-        _gfile().GFile(temporary, "wb") if is_remote(path) else open(temporary, "wb") as file,
-    ):
+    with atomic(path, like) as temporary, _open(temporary, "wb") as file:
         file.write(content)
 
 
@@ -253,7 +259,7 @@ def fingerprint(value: Any) -> str:
 
 def digest(path: str, algorithm: str = "sha256") -> str:
     hashed = hashlib.new(algorithm, usedforsecurity=False)
-    with _gfile().GFile(path, "rb") if is_remote(path) else open(path, "rb") as file:
+    with _open(path, "rb") as file:
         while chunk := file.read(1 << 20):
             hashed.update(chunk)
     return hashed.hexdigest()

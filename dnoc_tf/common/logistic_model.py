@@ -2,12 +2,12 @@
 
 import dataclasses
 import functools
-import importlib.resources
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
+
+from dnoc_tf.common import files
 
 Signals = Mapping[str, Any]
 """Measurements by name, in shapes that broadcast."""
@@ -37,5 +37,5 @@ class LogisticModel:
 @functools.cache
 def shipped() -> dict[str, LogisticModel]:
     """The scorers of recognition."""
-    text = importlib.resources.files("dnoc_tf").joinpath("bundled/scorers.json").read_text("utf-8")
-    return {name: LogisticModel(**fields) for name, fields in json.loads(text).items()}
+    stored = files.read_json(files.bundled("scorers.json"))
+    return {name: LogisticModel(**fields) for name, fields in stored.items()}

@@ -57,11 +57,9 @@ def _blank(image: Image.Image, rng: random.Random) -> Graphic:
 
 
 def _bars(image: Image.Image, rng: random.Random) -> Graphic:
-    (name, ink), count, title = (
-        rng.choice(list(_INKS.items())),
-        rng.randint(3, 5),
-        _title(image, rng),
-    )
+    name, ink = rng.choice(list(_INKS.items()))
+    count = rng.randint(3, 5)
+    title = _title(image, rng)
     left, top, right, bottom = _axes(image)
     width = (right - left) / count
     for bar in range(count):
@@ -75,11 +73,9 @@ def _bars(image: Image.Image, rng: random.Random) -> Graphic:
 
 
 def _line(image: Image.Image, rng: random.Random) -> Graphic:
-    (name, ink), rises, title = (
-        rng.choice(list(_INKS.items())),
-        rng.random() < 0.5,
-        _title(image, rng),
-    )
+    name, ink = rng.choice(list(_INKS.items()))
+    rises = rng.random() < 0.5
+    title = _title(image, rng)
     left, top, right, bottom = _axes(image)
     heights = sorted((rng.uniform(top, bottom) for _ in range(9)), reverse=rises)
     points = [(left + i * (right - left) / 8, y) for i, y in enumerate(heights)]

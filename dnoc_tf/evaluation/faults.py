@@ -47,11 +47,9 @@ def chair(
         said = {right.get(span.start, span.label) for span in finder.find(words, classes)}
         said |= {spellings[word] for word in words if word in spellings}
         absent = said - set(there)
-        mentions, wrong, wrong_captions = (
-            mentions + len(said),
-            wrong + len(absent),
-            wrong_captions + bool(absent),
-        )
+        mentions = mentions + len(said)
+        wrong = wrong + len(absent)
+        wrong_captions = wrong_captions + bool(absent)
     return {
         "captions": 100 * wrong_captions / len(captions),
         "mentions": 100 * wrong / max(mentions, 1),

@@ -72,10 +72,8 @@ def read_photo(photo: Photo) -> np.ndarray:
         )
     source = photo if isinstance(photo, bytes) else os.fspath(photo)
     with opened(source) as image:
-        own, wanted = (
-            rotation.stated(image),
-            isinstance(source, str) and rotation.in_sidecar(source),
-        )
+        own = rotation.stated(image)
+        wanted = isinstance(source, str) and rotation.in_sidecar(source)
         pixels = _to_rgb(image)
     if not wanted or wanted == own:
         return pixels

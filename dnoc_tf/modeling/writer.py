@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.errors import check_same
 from dnoc_tf.modeling.choosing import Candidates, Outputs, choose
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.losses import Losses
@@ -137,8 +137,5 @@ class Writer(keras.Model, abc.ABC):
 
 def check_frozen(writer: Writer, stored: dict[str, Any]) -> None:
     """Refuses other pretrained weights than those that the writer was trained with."""
-    if (found := writer.frozen()) != stored:
-        raise DnocError(
-            f"This model was trained with the pretrained weights {json.dumps(stored)}, and those "
-            f"at hand are {json.dumps(found)}. Fetch the first."
-        )
+    found = dict.fromkeys(stored) | writer.frozen()
+    check_same(stored, found, "This model was trained", "Fetch the first.")

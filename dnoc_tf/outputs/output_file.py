@@ -118,10 +118,8 @@ class OutputFile:
 
     def _warn_of_doubts(self, rows: Rows) -> None:
         if rows.renamed:
-            usual, name = (
-                self._photos[rows.renamed[0]].sample.file_name,
-                rows.names[rows.renamed[0]],
-            )
+            usual = self._photos[rows.renamed[0]].sample.file_name
+            name = rows.names[rows.renamed[0]]
             say(f"In {self.path}, {usual} is another photo's row. This one's is {name}.")
         pairs = zip(self.keys, self._kept, strict=True)
         if unknown := sum(bool(kept and not self._known[key]) for key, kept in pairs):

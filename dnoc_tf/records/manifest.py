@@ -1,13 +1,12 @@
 """A folder of records, and the manifest that says what made them."""
 
 import dataclasses
-import json
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from dnoc_tf.common import files, migrations
-from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.errors import DnocError, check_same
 from dnoc_tf.vision.scene import Widths
 
 MANIFEST = "manifest.json"
@@ -105,9 +104,4 @@ def write_manifest(folder: str, fields: dict[str, Any]) -> None:
 
 def check_same_vision(folder: str, made_by: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
     """Refuses records from other vision models, whose vectors mean something else at any width."""
-    for part in wanted:
-        if made_by.get(part) != wanted[part]:
-            raise DnocError(
-                f"The records in {folder} were made with {part} {json.dumps(made_by.get(part))}, "
-                f"and this model's is {json.dumps(wanted[part])}. Use another --records_dir."
-            )
+    check_same(made_by, wanted, f"The records in {folder} were made", "Use another --records_dir.")

@@ -127,10 +127,8 @@ def offered(found: Detections, request: RequestTensors, max_mentions: int) -> Of
 
 def _recognised(found: Detections, max_mentions: int) -> tf.Tensor:
     """A thing that was looked for and found must be said, while there is room for its label."""
-    recognised, places = (
-        index_in(found.sources, Origin.RECOGNISED) >= 0,
-        tf.range(tf.shape(found.labels)[1]),
-    )
+    recognised = index_in(found.sources, Origin.RECOGNISED) >= 0
+    places = tf.range(tf.shape(found.labels)[1])
     same, earlier = found.labels[:, :, None] == found.labels[:, None], places < places[:, None]
 
     def firsts(among: tf.Tensor, after: tf.Tensor | bool) -> tf.Tensor:

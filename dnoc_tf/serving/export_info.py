@@ -3,11 +3,11 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from dnoc_tf.common import files, migrations
-from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.errors import DnocError, check_same
 from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.serving.request import Request
 from dnoc_tf.text import names
@@ -101,14 +101,9 @@ class ExportInfo:
         if not has_photos:
             raise DnocError(f"Things are recognised in photos. Give the photos too, or no {flags}.")
 
-    def check_vision(self, part: str, identity: Any) -> None:
-        """Refuses a part of the vision models at hand that is not what this was trained on."""
-        if identity != self.vision[part]:
-            raise DnocError(
-                f"The vision models at hand are not the ones that this captioner was trained on: "
-                f"its {part} is {self.vision[part]}, and here is {identity}. "
-                "Fetch those, or export it with --vision."
-            )
+    def check_vision(self, found: Mapping[str, Any]) -> None:
+        """Refuses parts of `Vision.identity()` that are not what this was trained on."""
+        check_same(self.vision, found, "This captioner was trained", "Fetch the first.")
 
     def check_input(self, has_photos: bool, has_detections: bool) -> None:
         """Refuses a kind of input that this model cannot take."""

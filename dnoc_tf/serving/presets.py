@@ -5,8 +5,7 @@ import os
 from dnoc_tf.common import files
 from dnoc_tf.serving.export_info import INFO_FILE
 
-_BUNDLED = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "bundled")
-PRESETS = {name: os.path.join(_BUNDLED, name) for name in ("fluent", "open", "small")}
+PRESETS = {name: files.bundled(name) for name in ("fluent", "open", "small")}
 
 
 def choose(model: str | None, has_photo: bool = True, detail: bool = False) -> tuple[str, str]:

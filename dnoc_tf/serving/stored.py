@@ -13,6 +13,7 @@ import tensorflow as tf
 from dnoc_tf.common import arrays, files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.logistic_model import LogisticModel
+from dnoc_tf.modeling.layers import keras_policy
 from dnoc_tf.modeling.writer import Writer, check_frozen
 from dnoc_tf.serving import presets
 from dnoc_tf.serving.export_info import EXTRA, ExportInfo
@@ -84,8 +85,7 @@ def vision_of(info: ExportInfo) -> Vision:
     if (tower := config.get("grid_encoder")) and "source" in tower["config"]:
         config["grid_encoder"] = tower | {"config": _with_backbone(tower["config"], info)}
     vision = Vision.from_config(config)
-    for part, identity in vision.identity().items():
-        info.check_vision(part, identity)
+    info.check_vision(vision.identity())
     return vision
 
 
@@ -94,7 +94,7 @@ def vectors_of(info: ExportInfo, texts: Sequence[str], encoder: Any = None) -> n
 
     def checked() -> Any:
         found = encoder or Vision.from_config(info.vision_config or {}).encoder
-        info.check_vision("encoder", found and found.identity())
+        info.check_vision({"encoder": found and found.identity()})
         return found
 
     return text_vectors(texts, info.vision["encoder"], checked)
@@ -107,22 +107,14 @@ def build(folder: str, info: ExportInfo) -> Writer:
         importlib.import_module(f"dnoc_tf.modeling.{module}")
     if (recipe := keras.saving.get_registered_object(f"dnoc_tf>{info.recipe}")) is None:
         raise DnocError(f"{folder} holds a {info.recipe}. Export it from its run folder.")
-    policy = keras.config.dtype_policy()
-    keras.config.set_dtype_policy("float32")
-    try:
+    with keras_policy("float32"):
         writer: Writer = recipe.from_config(_with_backbone(config, info) if info.frozen else config)
-    finally:
-        keras.config.set_dtype_policy(policy)
     check_frozen(writer, info.frozen)
-    _assign(writer, weights, folder)
-    return writer
-
-
-def _assign(writer: Writer, weights: Mapping[str, np.ndarray], folder: str) -> None:
     for weight in writer.weights:
         if weight.path not in weights or weights[weight.path].shape != weight.shape:
             raise DnocError(f"The weights in {folder} do not fit its config, at {weight.path}.")
         weight.assign(weights[weight.path])
+    return writer
 
 
 def write_config(

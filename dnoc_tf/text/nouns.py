@@ -2,8 +2,9 @@
 
 import csv
 import functools
-import importlib.resources
 from typing import NamedTuple
+
+from dnoc_tf.common import files
 
 
 class Noun(NamedTuple):
@@ -21,12 +22,7 @@ class Noun(NamedTuple):
 
 
 def _lines(name: str) -> list[str]:
-    return (
-        importlib.resources.files("dnoc_tf")
-        .joinpath(f"bundled/{name}")
-        .read_text("utf-8")
-        .splitlines()
-    )
+    return files.read_bytes(files.bundled(name)).decode().splitlines()
 
 
 @functools.cache

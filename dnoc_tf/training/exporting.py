@@ -2,14 +2,12 @@
 
 import dataclasses
 import functools
-import json
 import os
 
 import gin
 
 from dnoc_tf.common import files, migrations
 from dnoc_tf.common.errors import DnocError
-from dnoc_tf.common.logistic_model import LogisticModel
 from dnoc_tf.formats.detections import Origin
 from dnoc_tf.formats.things import ExamplePhotos, Objects
 from dnoc_tf.modeling.writer import Writer
@@ -51,12 +49,6 @@ def export(run: Run, target: Target, gin_files: list[str], bindings: list[str]) 
     """Exports the run's best model."""
     model = run.restore(gin_files, bindings)
     vision = Vision() if target.holds_vision and run.vision["encoder"] else None
-    for part, identity in vision.identity().items() if vision else ():
-        if identity != run.vision[part]:
-            raise DnocError(
-                f"The run was trained with {part} {json.dumps(run.vision[part])}, and the one at "
-                f"hand is {json.dumps(identity)}."
-            )
     settings = config.bindings_of(gin.config_str())
     info = ExportInfo(
         recipe=type(model).__name__,
@@ -74,15 +66,8 @@ def export(run: Run, target: Target, gin_files: list[str], bindings: list[str]) 
         frozen=model.frozen(),
         backbone=model.backbone,
     )
-    _write(
-        target,
-        model,
-        vision,
-        info,
-        Queries(),
-        run.calibration(),
-        stored.read_confidence(run.folder, info),
-    )
+    info.check_vision(vision.identity() if vision else {})
+    _write(target, run.folder, model, vision, info, run.calibration())
 
 
 def export_again(source: str, target: Target) -> None:
@@ -98,15 +83,7 @@ def export_again(source: str, target: Target) -> None:
         version=migrations.VERSIONS["export"],
     )
     calibration = stored.read_calibration(source) if info.recognises else None
-    _write(
-        target,
-        model,
-        vision,
-        info,
-        Queries.read(os.path.join(source, THINGS_FILE)),
-        calibration,
-        stored.read_confidence(source, info),
-    )
+    _write(target, source, model, vision, info, calibration)
 
 
 def _check_folder(folder: str, overwrite: bool, info: ExportInfo) -> None:
@@ -123,14 +100,15 @@ def _check_folder(folder: str, overwrite: bool, info: ExportInfo) -> None:
 
 def _write(
     target: Target,
+    source: str,
     model: Writer,
     vision: Vision | None,
     info: ExportInfo,
-    queries: Queries,
     calibration: Calibration | None,
-    confidence: LogisticModel | None,
 ) -> None:
-    """Whatever the folder held stays until the new export is whole."""
+    """It keeps the `source` folder's things. What the target held stays until the new is whole."""
+    queries = Queries.read(os.path.join(source, THINGS_FILE))
+    confidence = stored.read_confidence(source, info)
     vectors = functools.partial(vectors_of, info, encoder=vision and vision.encoder)
     if target.objects is not None or target.examples is not None:
         info.require_recognition("--objects" if target.examples is None else "--examples")
@@ -143,11 +121,10 @@ def _write(
         info = dataclasses.replace(info, origin=files.fingerprint([info.origin, things]))
     _check_folder(target.folder, target.overwrite, info)
 
-    builder = SceneBuilder(graphs)
+    recognition = None
     if graphs and calibration:
-        builder = SceneBuilder(
-            graphs, queries.recognition(graphs, vectors, info.labels, calibration)
-        )
+        recognition = queries.recognition(graphs, vectors, info.labels, calibration)
+    builder = SceneBuilder(graphs, recognition)
     with files.atomic_folder(target.folder) as temporary:
         if target.weights_only:
             stored.write_weights(temporary, model)

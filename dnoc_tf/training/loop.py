@@ -4,7 +4,7 @@ import contextlib
 import functools
 import io
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import gin
 import keras
@@ -16,6 +16,7 @@ from dnoc_tf.common import devices, files, locks
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.progress import progress_bar, say, warn
 from dnoc_tf.datasets.held_out import HeldOut
+from dnoc_tf.modeling.layers import keras_policy
 from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.records import reading
 from dnoc_tf.records.manifest import Records
@@ -156,16 +157,6 @@ def training_vocabulary(records: Records) -> Vocabulary:
     )
 
 
-@contextlib.contextmanager
-def _precision(name: str) -> Iterator[None]:
-    before = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(name)
-    try:
-        yield
-    finally:
-        keras.config.set_dtype_policy(before)
-
-
 def make_trainer(
     model: Writer,
     settings: Training,
@@ -176,7 +167,7 @@ def make_trainer(
     """What trains the model for `run`. Several devices or mixed precision need a copy of it."""
     replicated = model
     if tf.distribute.has_strategy() or settings.precision != "float32":
-        with _precision(settings.precision):
+        with keras_policy(settings.precision):
             replicated = settings.recipe(model.vocabulary, model.given_widths)
         replicated.set_weights(model.get_weights())
     by_path = {weight.path: weight for weight in replicated.trainable_weights}

@@ -133,9 +133,7 @@ class Run:
     def vocabulary(self) -> Vocabulary:
         path = self.path(_VOCABULARY)
         vocabulary = Vocabulary.from_json(stored := files.read_json(path))
-        phrases = sorted(
-            stored.get("phrases", {}).items()
-        )  # The hash of versions 2 and 3 has them.
+        phrases = sorted(stored.get("phrases", {}).items())  # In the hash of versions 2 and 3.
         if vocabulary.fingerprint(*phrases) != self.vocabulary_hash:
             raise DnocError(
                 f"{path} is not the vocabulary that this run's checkpoints were trained with."

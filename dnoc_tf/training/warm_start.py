@@ -1,7 +1,6 @@
 """Training on from a run, an export or a preset, with the words and labels that new data adds."""
 
 import dataclasses
-import json
 import os
 import re
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dnoc_tf.common import files, migrations
-from dnoc_tf.common.errors import DnocError
+from dnoc_tf.common.errors import DnocError, check_same
 from dnoc_tf.modeling.plus.slot_encoder import FIRST_KNOWN, UNKNOWN
 from dnoc_tf.modeling.writer import Writer, check_frozen
 from dnoc_tf.records.manifest import Records
@@ -82,14 +81,11 @@ class WarmStart:
             raise DnocError(f"{self.name} was trained on objects that this run holds out.")
         if self.frozen:
             check_frozen(model, self.frozen)
-        for part in ("encoder", *(["detector"] if model.widths.detector_key else [])):
-            if self.vision[part] and self.vision[part] != records.vision[part]:
-                raise DnocError(
-                    f"{self.name} was trained with the {part} {json.dumps(self.vision[part])}, "
-                    f"and this run's is {json.dumps(records.vision[part])}."
-                    + " Use the same, or set Training.new_encoder = True."
-                    * (part == "encoder")
-                )
+        remedies = {"encoder": "Use the same, or set Training.new_encoder = True."}
+        remedies |= {"detector": "Use the same."} if model.widths.detector_key else {}
+        for part in filter(self.vision.get, remedies):
+            found = {part: records.vision[part]}
+            check_same(self.vision, found, f"{self.name} was trained", remedies[part])
 
     def give_to(self, model: Writer) -> None:
         """Sets the weights that `model` shares with this one. It may have further ones."""

@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from dnoc_tf.vision import hub
+from dnoc_tf.vision.convolution import imagenet_normalised
 from dnoc_tf.vision.siglip_network import Tower, after_norm
 from dnoc_tf.vision.transformer import (
     Published,
@@ -18,7 +19,6 @@ from dnoc_tf.vision.transformer import (
 )
 
 HUB_MODEL = "facebook/dinov2-small"
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _SUPPORTED: dict[str, list[Any]] = {
     "model_type": ["dinov2"],
     "hidden_size": [384],
@@ -81,8 +81,8 @@ class Dinov2(Tower):
             tf.clip_by_value(counts, _FEWEST_ACROSS, _PATCHES / _FEWEST_ACROSS), tf.int32
         )
         rows, columns = tf.unstack(counts)
-        pixels = tf.image.resize(image, counts * patch, "bicubic", antialias=True) / 255
-        pixels = (pixels - _MEAN) / _DEVIATION
+        pixels = tf.image.resize(image, counts * patch, "bicubic", antialias=True)
+        pixels = imagenet_normalised(pixels)
         cells = tf.transpose(tf.reshape(pixels, [rows, patch, columns, patch * 3]), [0, 2, 1, 3])
         x = linear(tree["patches"], tf.reshape(cells, [-1, patch * patch * 3]))
         x += tf.reshape(tf.image.resize(tree["positions"], counts, "bicubic"), [-1, x.shape[-1]])

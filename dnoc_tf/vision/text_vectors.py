@@ -16,7 +16,7 @@ from dnoc_tf.common import files
 from dnoc_tf.common.progress import progress_bar, warn
 from dnoc_tf.vision.interfaces import ImageTextEncoder
 
-SHIPPED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "bundled", "text_vectors.npz")
+SHIPPED = files.bundled("text_vectors.npz")
 _AT_ONCE, _IN_A_FILE = 16, 256
 
 

@@ -59,6 +59,13 @@ def test_every_style_of_table_gives_the_same_captions(style, tmp_path):
     assert read(tmp_path / "captions.csv", TABLES[style](ROWS)) == EXPECTED
 
 
+def test_an_empty_file_gives_one_message(tmp_path, caplog):
+    (tmp_path / "captions.csv").touch()
+    with pytest.raises(DnocError, match="holds no captions"):
+        read_captions(str(tmp_path / "captions.csv"))
+    assert not caplog.records
+
+
 def test_karpathys_splits_folders_and_ids_are_kept(tmp_path):
     image = {"filepath": "val2014", "filename": "a.jpg", "cocoid": 7, "split": "restval"}
     (path := tmp_path / "d.json").write_text(as_json({"images": [{**image, "sentences": ["Hi"]}]}))

@@ -96,9 +96,10 @@ def test_a_photo_that_the_caller_found_empty_gains_no_object(captioner, demo):
     assert all(c.text and "only the setting" in c.warnings[0] for c in bare)
 
 
-def test_a_placeholder_that_the_papers_recipe_leaves_is_explained(dnoc_export):
+def test_a_placeholder_that_the_papers_recipe_cannot_fill_is_a_thing_and_explained(dnoc_export):
     caption = Captioner(dnoc_export).caption(Image.new("RGB", (64, 64), "white"))
-    assert "<PL>" in caption.text and "with an empty memory" in caption.warnings[0]
+    assert caption.text == caption.template.replace("<PL>", "thing") != caption.template
+    assert "nothing was detected" in caption.warnings[0]
 
 
 def test_the_papers_recipe_says_what_only_dnoc_plus_can_do(dnoc_export, demo):

@@ -46,6 +46,13 @@ def test_plain_tensorflow_gives_the_checkpoints_captions_and_grounding(
     assert "star" in labels
 
 
+def test_the_papers_signature_never_gives_a_placeholder(dnoc_export):
+    blank = tf.io.encode_png(tf.fill([64, 64, 3], tf.constant(255, tf.uint8)))
+    found = tf.saved_model.load(str(dnoc_export)).signatures["serving_default"](images=blank[None])
+    assert b"<PL>" in found["template"][0].numpy() and b"<PL>" not in found["words"].numpy()
+    assert b"thing" in found["caption"][0].numpy() and b"<" not in found["caption"][0].numpy()
+
+
 def test_dnoc_plus_gives_the_checkpoints_captions_too(plus_run, plus_export):
     samples, captions = of_checkpoint(plus_run)
     assert Captioner(plus_export).caption_batch([s.path for s in samples]) == list(captions)

@@ -45,7 +45,7 @@ def test_tensorboard_has_losses_speed_scores_config_and_samples(dnoc_run):
         "captions_per_second",
         "config",
     } <= train
-    assert {"F1/star", "F1/arrow", "F1/pooled", "CIDEr", "samples/0"} <= val
+    assert {"F1/star", "F1/arrow", "F1/pooled", "CIDEr", "samples/0", "loss/sequence"} <= val
 
 
 def test_a_folder_with_another_config_or_in_use_or_with_other_files_is_refused(demo, copy):
@@ -78,6 +78,13 @@ def poison_after_the_first_epoch():
     from dnoc_tf.training.optimizer import Optimizer
 
     Optimizer.learning_rate = lambda self: tf.where(self.step < 25, 1e-3, float("nan"))
+
+
+def test_a_run_stops_once_it_has_not_improved_and_stays_stopped(demo, tmp_path):
+    command = train(demo, tmp_path, "Training.learning_rate = 0", "Training.patience = 1")
+    for _ in range(2):
+        assert "did not improve" in dnoc(*command, *params("Training.epochs = 5")).err
+        assert [entry["epoch"] for entry in Run.open(str(tmp_path)).history()] == [1, 2]
 
 
 def test_a_nan_stops_the_run_and_leaves_a_good_checkpoint(demo, tmp_path):

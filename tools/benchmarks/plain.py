@@ -27,7 +27,7 @@ class PlainDnoc(Dnoc):
         rows = tf.reshape(states, [-1, network.units])  # One product is faster than a batch.
         logits = network.output_layer(drop(rows))
         logits = tf.reshape(logits, [-1, self.steps, network.vocabulary_size])
-        queries = tf.reshape(drop(self.memory.query(rows)), tf.shape(states))
+        queries = tf.reshape(drop(self.memory.query(rows) * self.query_scale), tf.shape(states))
         memory = self.memory.write(batch.inputs.object_features, batch.inputs.classes, drop)
 
         def loss(logits: tf.Tensor, targets: tf.Tensor, counted: tf.Tensor) -> tf.Tensor:

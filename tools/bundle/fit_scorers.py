@@ -8,7 +8,6 @@ photos that it was not fitted to.
 """
 
 import io
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,7 +17,7 @@ from absl import flags
 from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.common.progress import progress_bar
-from tools.bundle.fitting import BUNDLED, fitted
+from tools.bundle.fitting import fitted
 
 _DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the two sets.", required=True)
 _WORDNET = flags.DEFINE_string("wordnet", None, "WordNet 3.0's database.", required=True)
@@ -53,7 +52,7 @@ def _rows(kept: dict[str, Any]) -> dict[str, Any]:
     )
     drawn = np.random.default_rng(0).choice(patches, _USUAL_PATCHES, replace=False)
     np.save(content := io.BytesIO(), rounded(drawn))
-    files.write_bytes(os.path.join(BUNDLED, parts.USUAL_FILE), content.getvalue())
+    files.write_bytes(files.bundled(parts.USUAL_FILE), content.getvalue())
 
     if "example" not in kept:
         subjects = list(cases.subjects())
@@ -83,7 +82,7 @@ def main(arguments: list[str]) -> None:
         name: fitted(name, rows, _HIDDEN_UNITS.get(name, 0))
         for name, rows in sorted(files.read_json(_ROWS.value).items())
     }
-    files.write_json(os.path.join(BUNDLED, "scorers.json"), scorers)
+    files.write_json(files.bundled("scorers.json"), scorers)
 
 
 if __name__ == "__main__":

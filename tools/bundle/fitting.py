@@ -1,6 +1,5 @@
 """Fits a `LogisticModel` with scikit-learn, which comes with the Model Garden."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,10 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn import linear_model, metrics, model_selection, neural_network
 
-import dnoc_tf
 from dnoc_tf.common import cli
 
-BUNDLED = os.path.join(os.path.dirname(dnoc_tf.__file__), "bundled")
 _FOLDS = 5
 
 

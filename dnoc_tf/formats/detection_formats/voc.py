@@ -41,9 +41,7 @@ def _image(name: str, path: str) -> Sample:
         for side in ("width", "height")
     )
     # As in VOC's own tools, the file's name says which photo it is of: <filename> goes stale.
-    stem, stated = (
-        os.path.splitext(name)[0],
-        os.path.splitext(root.findtext("filename", "").strip()),
-    )
+    stem = os.path.splitext(name)[0]
+    stated = os.path.splitext(root.findtext("filename", "").strip())
     extension = stated[1] if stated[0] == os.path.basename(stem) else ""
     return with_rows(Sample("", stem + extension, size=(width, height)), rows)

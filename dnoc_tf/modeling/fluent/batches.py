@@ -39,11 +39,9 @@ class Batch(NamedTuple):
 
     def visible(self) -> tf.Tensor:
         """[B, T, T]: a token sees the earlier ones on its way from the root."""
-        places, tasks, texts = (
-            tf.range(tf.shape(self.ids)[1]),
-            self.tasks[:, None],
-            self.texts[:, None],
-        )
+        places = tf.range(tf.shape(self.ids)[1])
+        tasks = self.tasks[:, None]
+        texts = self.texts[:, None]
         on_its_way = (tasks == 1) | (tasks == self.tasks[..., None])
         on_its_way &= (texts == 0) | (texts == self.texts[..., None])
         return on_its_way & (places <= places[:, None]) & (self.tasks > 0)[..., None]

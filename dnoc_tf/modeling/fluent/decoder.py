@@ -132,10 +132,8 @@ class Decoder(Pretrained):
         """
         sizes, tokens = self.sizes, self._tokens(visible)
         stack = {**self.tree["blocks"], **adapter.tree()}
-        stack, rows = (
-            tf.nest.map_structure(tf.convert_to_tensor, stack),
-            tf.gather_nd(x, tokens.places),
-        )
+        stack = tf.nest.map_structure(tf.convert_to_tensor, stack)
+        rows = tf.gather_nd(x, tokens.places)
         if cache is None:
             for parts in zip(*map(tf.unstack, stack.values()), strict=True):
                 rows = self._block(dict(zip(stack, parts, strict=True)), rows, tokens, None)[0]

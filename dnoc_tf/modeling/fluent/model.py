@@ -123,10 +123,8 @@ class FluentDnoc(Writer):
         )[:, 0]
 
         logits = tf.concat([words, tf.reduce_logsumexp(placeholders, 1, keepdims=True)], 1)
-        targets, weights = (
-            tf.where(choices >= 0, words.shape[1], ids),
-            tf.gather(batch.weights, photos),
-        )
+        targets = tf.where(choices >= 0, words.shape[1], ids)
+        weights = tf.gather(batch.weights, photos)
         read = losses.memory_loss(placeholders, choices, tf.where(choices >= 0, weights, 0.0))
         return read._replace(sequence=losses.sequence_loss(logits, targets, weights))
 

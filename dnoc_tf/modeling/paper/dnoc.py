@@ -125,7 +125,11 @@ class Dnoc(Lrcn):
         self.max_detections = max(n_det, self.caption_n_det)
         self.memory_rules = MemoryRules(vocabulary, self.caption_n_det)
         key_width = widths.detector_key or widths.encoder_key
-        self.memory = ObjectMemory(key_width, self.sequence_model.units, len(vocabulary.labels))
+        self.memory = ObjectMemory(key_width, units := self.lstm.units, len(vocabulary.labels))
+        # The authors' release has no query map. Ours starts as none, and is stored large so that
+        # Adam changes it slowly. At full speed its gradient drowns that of the words.
+        self.query_scale = units**-0.5
+        self.memory.query_map.kernel.assign(tf.eye(units) / self.query_scale)
         # Eq. 7: W_pd, each word with its class.
         classes = enumerate(vocabulary.labels)
         self._paired_and_detected = {label: n for n, label in classes if label in vocabulary.ids}
@@ -148,7 +152,7 @@ class Dnoc(Lrcn):
         memory = self.memory.write(batch.inputs.object_features, batch.inputs.classes, drop)
 
         def read(rows: tf.Tensor) -> tf.Tensor:
-            queries = drop(self.memory.query(tf.gather(states, rows)))[:, None]
+            queries = drop(self.memory.query(tf.gather(states, rows)) * self.query_scale)[:, None]
             return self.memory.read(queries, memory.gather(tf.gather(layout.rows, rows)))[:, 0]
 
         reads = layout.only(layout.pack(batch.words) == PL_ID, read)

@@ -30,10 +30,8 @@ def greedy_search(step: Step, state: Any, steps: int, width: int) -> tuple[Found
         rows, last, state = going
         logits, outputs, state = step(last, state)
         last = tf.argmax(logits, -1, tf.int32)
-        places, update = (
-            tf.stack([rows, tf.fill(tf.shape(rows), time)], 1),
-            tf.tensor_scatter_nd_update,
-        )
+        places = tf.stack([rows, tf.fill(tf.shape(rows), time)], 1)
+        update = tf.tensor_scatter_nd_update
         log_probs = update(
             found[2], places, tf.reduce_max(logits, 1) - tf.reduce_logsumexp(logits, 1)
         )

@@ -158,9 +158,8 @@ class OpenDnocPlus(DnocPlus):
         whole += self.photo_seen(tf.cast(tf.reduce_any(photo != 0, 1, True), tf.float32) * _NORM)
         slots = apply(self.meaning_in, drop(tf.where(hidden, 0.0, meant)) * _NORM)
         slots += apply(self.region_in, drop(regions, self.photo_dropout) * _NORM / 2)
-        encoded, state = self.remember(
-            self.slot_encoder(inputs, drop=drop, more=tf.concat([whole[:, None], slots], 1)), inputs
-        )
+        x = self.slot_encoder(inputs, drop=drop, more=tf.concat([whole[:, None], slots], 1))
+        encoded, state = self.remember(x, inputs)
         return encoded._replace(context=self.context(whole), evidence=evidence, meant=meant), state
 
     def recalled(self, words: tf.Tensor, slots: tf.Tensor, encoded: Encoded) -> tf.Tensor:
@@ -193,6 +192,5 @@ class OpenDnocPlus(DnocPlus):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Writer:
-        return super().from_config(
-            {**config, "caution": Penalties(**migrations.current(config["caution"]))}
-        )
+        caution = Penalties(**migrations.current(config["caution"]))
+        return super().from_config({**config, "caution": caution})

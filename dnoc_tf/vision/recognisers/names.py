@@ -213,10 +213,8 @@ class ListedNames(_Names):
         other's name as the other does. A view is exempt if a view inside it bears out its name.
         """
         margins = tf.gather(self.margins(views.vectors), views.things, axis=1)
-        inside, same = (
-            regions.inside(views.boxes, views.boxes),
-            views.things[:, None] == views.things,
-        )
+        inside = regions.inside(views.boxes, views.boxes)
+        same = views.things[:, None] == views.things
         smaller = regions.areas(views.boxes)[:, None] < regions.areas(views.boxes)
         confirmed = tf.reduce_any(same & smaller & (inside > _SAME_LOOK) & (scores[:, None] > 0), 0)
         has_it = (margins >= tf.linalg.diag_part(margins)) & ~confirmed & ~same

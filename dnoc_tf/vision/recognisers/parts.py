@@ -5,13 +5,13 @@ walls count for little. That finds a small thing among clutter, in the examples 
 """
 
 import functools
-import importlib.resources
-import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+
+from dnoc_tf.common import files
 
 PARTS = 16
 """How many patches are kept of each thing."""
@@ -45,8 +45,7 @@ class Parts(NamedTuple):
 
 @functools.cache
 def _usual_patches() -> np.ndarray:
-    stored = importlib.resources.files("dnoc_tf").joinpath(f"bundled/{USUAL_FILE}").read_bytes()
-    patches = np.load(io.BytesIO(stored)).astype(np.float32)
+    patches = np.load(files.bundled(USUAL_FILE)).astype(np.float32)
     return np.array(patches / np.linalg.norm(patches, axis=1, keepdims=True))
 
 

@@ -76,10 +76,8 @@ def placed(
       required: Labels, in lower case, whose last detection no thing may take away.
     """
     (views, scores, holds, refuted), count = named, tf.size(found.scores)
-    labels, earlier = (
-        tf.gather(recogniser.labels, views.things),
-        among(found.sources, Origin.RECOGNISED),
-    )
+    labels = tf.gather(recogniser.labels, views.things)
+    earlier = among(found.sources, Origin.RECOGNISED)
     if given:
         holds = tf.maximum(holds, tf.floor(regions.iou(views.boxes, found.boxes) + 1e-4))
     if not recogniser.particular:
