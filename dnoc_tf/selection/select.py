@@ -126,7 +126,10 @@ def offered(found: Detections, request: RequestTensors, max_mentions: int) -> Of
 
 
 def _recognised(found: Detections, max_mentions: int) -> tf.Tensor:
-    """A thing that was looked for and found must be said, while there is room for its label."""
+    """A thing that was looked for and found must be said, while there is room for its label.
+
+    Where names are hints, `_callers_own` then lets a built-in noun off.
+    """
     recognised = index_in(found.sources, Origin.RECOGNISED) >= 0
     places = tf.range(tf.shape(found.labels)[1])
     same, earlier = found.labels[:, :, None] == found.labels[:, None], places < places[:, None]

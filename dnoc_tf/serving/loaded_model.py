@@ -55,7 +55,7 @@ class LoadedModel:
         self._queries = Queries.read(f"{folder}/{THINGS_FILE}")
         self._seeing, self._writing = threading.Lock(), threading.Lock()
         self._builders = functools.lru_cache(_LISTS_KEPT)(self._new_builder)
-        self._module = stored.load_module(folder) if stored.is_traced(folder) else None
+        self._module = stored.load_module(folder) if stored.is_saved_model(folder) else None
         self._is_old_graph = self._module is not None and self.info.version < 4
 
     def results(self, images: Sequence[ImageInput], request: Request) -> list[Result]:
@@ -103,8 +103,9 @@ class LoadedModel:
         elif pixels is not None and self._detect:
             given = self._detect(pixels).of_caller(Origin.DETECTOR)
         if subject:
+            sources = [Origin.DETECTIONS, *(given.sources if given else ())]
             given = Detections.of([Detection(subject, WHOLE_PHOTO), *(given or ())])
-            given = given.of_caller(Origin.DETECTIONS)
+            given = given.of_caller(Origin.DETECTIONS).replace(sources=np.array(sources, object))
         if given is not None:
             given = lexicon.labelled(given)
             given = given if pixels is None else _sure_or_required(given, lexicon)

@@ -30,7 +30,7 @@ _WRITERS = "paper.dnoc", "plus.open_model", "fluent.model"
 """The modules of `dnoc_tf.modeling` that register this package's writers with Keras."""
 
 
-def is_traced(folder: str) -> bool:
+def is_saved_model(folder: str) -> bool:
     """Whether the folder is a SavedModel, and not a config and weights alone."""
     return not files.exists(os.path.join(folder, WEIGHTS))
 
@@ -55,7 +55,7 @@ def read_config(folder: str) -> dict[str, Any]:
 
 def read_weights(folder: str) -> dict[str, np.ndarray]:
     """The writer's weights, by their Keras paths."""
-    if not is_traced(folder):
+    if not is_saved_model(folder):
         return arrays.read(os.path.join(folder, WEIGHTS))
     return {name: weight.numpy() for name, weight in load_module(folder).trained.items()}
 

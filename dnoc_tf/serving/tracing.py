@@ -1,4 +1,4 @@
-"""A writer's `describe` as one graph. A preset's graph is kept in the cache, as tracing is slow."""
+"""A writer's `describe` as one graph. Tracing is slow, so it is cached, but for fluent's."""
 
 import contextlib
 import functools

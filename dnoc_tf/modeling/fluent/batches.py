@@ -31,7 +31,9 @@ class Batch(NamedTuple):
     ids: tf.Tensor  # [B, T]
     tasks: tf.Tensor  # [B, T]: 1 in the opening, 2 or 3 from a task on, and 0 for padding
     texts: tf.Tensor  # [B, T]: from a request on, its sentence's number from 1; before that 0
-    choices: tf.Tensor  # [B, T]: `Piece.choice` at a placeholder's first token, WORD or UNTAUGHT
+    choices: (
+        tf.Tensor
+    )  # [B, T]: `Piece.choice` at a placeholder's first token, WORD or IGNORE_INDEX
     free: tf.Tensor  # [B, T, S], the slots that could be named in each token's place
     slot_ends: tf.Tensor  # [B, S], the last token of each slot's hint
     first_ids: tf.Tensor  # [B, 2 * S], the first token of each slot's singular, then its plural
@@ -50,7 +52,7 @@ class Batch(NamedTuple):
 def _drawn(
     builder: ExampleBuilder, min_score: float, seed: np.ndarray, *photo: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """`ExampleBuilder.lesson`, from arrays to arrays. Each sentence gets a padded row of pieces."""
+    """`ExampleBuilder.example`, from arrays to arrays. Each sentence is a padded row of pieces."""
     labels, boxes, scores, *sentences = photo
     rows = zip(labels, boxes.tolist(), scores, strict=True)
     found = [Detection(label.decode(), box) for label, box, score in rows if score >= min_score]

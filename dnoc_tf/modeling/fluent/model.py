@@ -129,19 +129,19 @@ class FluentDnoc(Writer):
         return read._replace(sequence=losses.sequence_loss(logits, targets, weights))
 
     def read_prompt(
-        self, grid: tf.Tensor, slots: Hints, detail: tf.Tensor
+        self, grid: tf.Tensor, hints: Hints, detail: tf.Tensor
     ) -> tuple[Prompted, tf.Tensor]:
         """Fills the cache and the memory. Also gives the cache's real places, [B, cached]."""
         (tokenizer, decoder), batch = pretrained(self.files), tf.shape(grid)[0]
-        opening, hints = prompt.opening(grid, slots.nouns, slots.found.counts)
+        opening, pieces = prompt.opening(grid, hints.nouns, hints.found.counts)
         task = tf.tile(tf.gather(prompt.TASKS, [tf.cast(detail, tf.int32)]), [batch, 1])
-        request = prompt.request(slots.nouns, slots.asked)[:, None]
+        request = prompt.request(hints.nouns, hints.asked)[:, None]
         ids, owners = tokenizer.lay_out(tf.concat([opening, task, request], 1))
         real, places = owners >= 0, tf.range(tf.shape(ids)[1])
         visible = real[..., None] & (places <= places[:, None])
         empty = decoder.empty_cache(batch)
         states, cache = decoder.states(self._embed(ids, grid), visible, self.adapter, empty)
-        return Prompted(cache, self.pointer.write(states, prompt.last_tokens(owners, hints))), real
+        return Prompted(cache, self.pointer.write(states, prompt.last_tokens(owners, pieces))), real
 
     def step(
         self,

@@ -110,7 +110,7 @@ class FluentSearch:
         tokenizer: Tokenizer,
         prompted: Prompted,
         is_real: tf.Tensor,
-        slots: Hints,
+        hints: Hints,
         offer: Offer,
         request: RequestTensors,
     ) -> Found:
@@ -119,22 +119,22 @@ class FluentSearch:
         Args:
           is_real: [B, cached], which places of the cache are not padding.
         """
-        batch, found, asked = tf.shape(is_real)[0], slots.found, slots.asked != Asked.NO
-        noun_ids = tokenizer.encode(" " + tf.reshape(by_placeholder(slots.nouns), [-1]))
+        batch, found, asked = tf.shape(is_real)[0], hints.found, hints.asked != Asked.NO
+        noun_ids = tokenizer.encode(" " + tf.reshape(by_placeholder(hints.nouns), [-1]))
         noun_ids = fit(noun_ids.to_tensor(), _NOUN_TOKENS)
-        bonuses = tf.where(slots.novel, float(self.novel_bonus), float(self.hint_bonus))
+        bonuses = tf.where(hints.novel, float(self.novel_bonus), float(self.hint_bonus))
         kinds = TokenKinds.of(tokenizer)
         image = _Image(
             prompted,
             tf.reshape(noun_ids, [batch, 2 * SLOTS, _NOUN_TOKENS]),
             " " + tf.strings.regex_replace(by_placeholder(found.names[..., :2]), '[".!?]', ""),
-            by_placeholder(slots.numbers),
-            _both(slots.proper),
-            _both(tf.where(slots.numbers[..., 0], 0, found.counts)),
+            by_placeholder(hints.numbers),
+            _both(hints.proper),
+            _both(tf.where(hints.numbers[..., 0], 0, found.counts)),
             _both(tf.where(asked, 0.0, bonuses * found.scores)),
-            _both(asked & slots.readable),
-            slots.readable,
-            tf.reduce_any(asked & ~slots.readable, 1),
+            _both(asked & hints.readable),
+            hints.readable,
+            tf.reduce_any(asked & ~hints.readable, 1),
             offer.allows(kinds.setting, kinds.people),
         )
         first = _Sentence(
@@ -143,7 +143,7 @@ class FluentSearch:
             tf.fill([batch], ""),
             tf.zeros([batch, SLOTS], tf.bool),
         )
-        required = tf.reduce_sum(tf.cast(asked & slots.readable, tf.int32), 1)
+        required = tf.reduce_sum(tf.cast(asked & hints.readable, tf.int32), 1)
         required += tf.cast(image.needs_person, tf.int32)
         step = _Step(self, network, tokenizer, kinds, request.excluded, request.detail)
         return beam_search(

@@ -34,7 +34,7 @@ def _words(tokens: tf.Tensor, tokenizer: Tokenizer) -> tuple[tf.Tensor, tf.Tenso
     return tf.reshape(words, tf.shape(tokens)), tf.reshape(choices, tf.shape(tokens))
 
 
-def _grounded(words: tf.Tensor, chosen: tf.Tensor, slots: Hints) -> tf.Tensor:
+def _grounded(words: tf.Tensor, chosen: tf.Tensor, hints: Hints) -> tf.Tensor:
     """Gives a hint that no placeholder named to the first other word for it: "puppy", "woman"."""
     meanings = dict.fromkeys(sorted(word_lists.PEOPLE), "person")
     for label in word_lists.SYNONYMS:
@@ -43,8 +43,8 @@ def _grounded(words: tf.Tensor, chosen: tf.Tensor, slots: Hints) -> tf.Tensor:
         ["?", *meanings.values()], index_in(tf.strings.strip(words), list(meanings)) + 1
     )
     unnamed = ~tf.reduce_any(chosen[..., None] == tf.range(SLOTS), 1)
-    unnamed &= ~slots.found.binding | ~slots.readable
-    fits = (meant[..., None] == label_keys(slots.found.labels)[:, None]) & unnamed[:, None]
+    unnamed &= ~hints.found.binding | ~hints.readable
+    fits = (meant[..., None] == label_keys(hints.found.labels)[:, None]) & unnamed[:, None]
     fits &= tf.cumsum(tf.cast(fits, tf.int32), 1) == 1
     return tf.maximum(chosen, tf.reduce_max(tf.where(fits, tf.range(SLOTS), -1), 2))
 
@@ -63,7 +63,7 @@ def spell(
 ) -> Sentences:
     """Rows of `FluentSearch`'s tokens, [N, T], each for one of the `images`, [N]."""
     take = functools.partial(tf.gather, indices=images)
-    slots = Hints(hints.found.map(take), *map(take, hints[1:]))
+    hints = Hints(hints.found.map(take), *map(take, hints[1:]))
     words, choices = _words(tokens, tokenizer)
     chosen = tf.where(choices >= 0, choices % SLOTS, -1)
 
@@ -72,12 +72,12 @@ def spell(
 
     template = tf.where(choices < 0, words, tf.where(choices < SLOTS, f" {PL}", f" {PL_PLURAL}"))
     printed = tf.gather(
-        by_placeholder(slots.found.names[..., :2]), tf.maximum(choices, 0), batch_dims=1
+        by_placeholder(hints.found.names[..., :2]), tf.maximum(choices, 0), batch_dims=1
     )
     words = tf.where(choices < 0, words, " " + printed)
 
     before_name = (chosen < 0) & following(chosen >= 0)
-    article = following(of_slot(slots.found.names[..., naming.ARTICLE]))
+    article = following(of_slot(hints.found.names[..., naming.ARTICLE]))
     is_article = before_name & _matches(words, " (a|an|the)")
     mended = tf.where(words == " the", words, " " + article)
     words = tf.where(is_article, tf.where(article == names.NO_ARTICLE, "", mended), words)
@@ -85,7 +85,7 @@ def spell(
     first_word = following(_replace(tf.strings.lower(words, "utf-8"), r"^( \S+) .*", r"\1"))
     words = tf.where(before_name & (words == first_word), "", words)
 
-    chosen = _grounded(words, chosen, slots)
-    is_name = (chosen >= 0) & of_slot(slots.found.binding & slots.readable)
+    chosen = _grounded(words, chosen, hints)
+    is_name = (chosen >= 0) & of_slot(hints.found.binding & hints.readable)
     words = tf.where(detail, _capitalised(words, is_name), words)
     return Sentences(template, words, chosen)
