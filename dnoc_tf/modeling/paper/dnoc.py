@@ -126,10 +126,8 @@ class Dnoc(Lrcn):
         self.memory_rules = MemoryRules(vocabulary, self.caption_n_det)
         key_width = widths.detector_key or widths.encoder_key
         self.memory = ObjectMemory(key_width, units := self.lstm.units, len(vocabulary.labels))
-        # The authors' release has no query map. Ours starts as none, and is stored large so that
-        # Adam changes it slowly. At full speed its gradient drowns that of the words.
+        # In training. Unscaled, the memory's gradient drowns the words'. No arg max depends on it.
         self.query_scale = units**-0.5
-        self.memory.query_map.kernel.assign(tf.eye(units) / self.query_scale)
         # Eq. 7: W_pd, each word with its class.
         classes = enumerate(vocabulary.labels)
         self._paired_and_detected = {label: n for n, label in classes if label in vocabulary.ids}
