@@ -62,7 +62,7 @@ def test_objects_for_one_call_load_neither_the_vision_models_nor_the_writer_agai
     photo = shared / "subjects/teapot/0.jpg"
     first = captioner.caption(photo)
     other = captioner.caption(photo, objects=["clay teapot", "tiger"])
-    assert "a teapot" in first.text and "clay teapot" in other.text
+    assert "teapot" in first.text and "clay" not in first.text and "clay teapot" in other.text
     assert captioner.caption(photo) == first
     towers = loaded.count("TextTower")
     captioner.caption(photo, objects=["enamel kettle"])

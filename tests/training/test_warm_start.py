@@ -45,7 +45,7 @@ def test_a_run_and_its_export_are_the_same_start(plus_run, plus_export):
 def test_another_encoder_of_the_same_width_is_refused(demo, plus_run):
     records = Records.open(str(demo / "records"))
     other = dataclasses.replace(records, vision={**records.vision, "encoder": {"name": "other"}})
-    with pytest.raises(DnocError, match='this run\'s is {"name": "other"}'):
+    with pytest.raises(DnocError, match="here it is {'name': 'other'}"):
         WarmStart.open(str(plus_run)).check(other, builders.model_of(DnocPlus))
 
 

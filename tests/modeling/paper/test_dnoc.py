@@ -52,7 +52,8 @@ def numpy_losses(model, batch):
             (h, c), last = numpy_step(w, last, h, c), word
             of_words.append(surprise(h @ w["output/kernel"] + w["output/bias"], word))
             if kind >= 0:
-                of_reads.append(surprise(h @ w["query/kernel"] @ keys.T @ values, kind))
+                query = h @ w["query/kernel"] / np.sqrt(len(h))
+                of_reads.append(surprise(query @ keys.T @ values, kind))
         sequence.append(np.mean(of_words))
         memory.append(np.mean(of_reads) if of_reads else 0)
     return np.mean(sequence), np.mean(memory)
@@ -81,7 +82,8 @@ def test_the_query_is_dropped_once_and_apart_from_the_output():
     *_, query, output = seen
     asked = output.numpy()[layout.pack(batch.words) == PL_ID]
     assert len(seen) == 6  # Words, image, object features, keys, query and output.
-    np.testing.assert_allclose(query, asked @ numpy_weights(model)["query/kernel"], atol=1e-5)
+    expected = asked @ numpy_weights(model)["query/kernel"] / np.sqrt(8)
+    np.testing.assert_allclose(query, expected, atol=1e-5)
 
 
 def test_the_l2_term_leaves_the_memorys_maps_alone():
