@@ -7,6 +7,7 @@ from setuptools import find_packages, setup
 
 ROOT = pathlib.Path(__file__).parent
 VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "dnoc_tf/__init__.py").read_text("utf-8"))[0]
+SERVE = ["fastapi>=0.115", "python-multipart>=0.0.18", "uvicorn>=0.30"]
 
 setup(
     name="dnoc_tf",
@@ -21,14 +22,16 @@ setup(
     package_dir={"dnoc_tf.gin": "gin"},
     package_data={
         "dnoc_tf": ["py.typed", "bundled/*.*", "bundled/*/*", "bundled/*/*/*"],
-        "dnoc_tf.datasets": ["*.csv"],
+        "dnoc_tf.datasets": ["written/*.csv"],
         "dnoc_tf.outputs": ["report.*"],
         "dnoc_tf.gin": ["*.gin"],
     },
     include_package_data=False,
     install_requires=[
         "absl-py>=1.4",
+        "ai-edge-litert>=2.4",
         "beautifulsoup4>=4.13",
+        "flatbuffers",
         "gdown>=7",
         "gin-config>=0.5,<0.6",
         "huggingface-hub>=0.25",
@@ -40,12 +43,14 @@ setup(
         "matplotlib>=3.8",
         "ml-dtypes>=0.5",
         "numpy>=1.26",
+        "onnxruntime>=1.20",
         "pillow>=11.3",
         "pillow-heif>=1.8.1",  # Earlier ones may bring a libheif that a crafted photo can exploit.
         "protobuf",
         "pycocoevalcap==1.2",
         "pycocotools>=2.0.8",
         "pyyaml>=6",
+        "rapidocr>=3.10,<3.11",  # Its wheel holds its models, which change between releases.
         "regex",
         "safetensors>=0.4.1",
         "sentencepiece>=0.2",
@@ -55,9 +60,12 @@ setup(
         "tqdm>=4.66",
     ],
     extras_require={
+        "serve": SERVE,
         "beam": ["apache-beam>=2.60"],
         "dev": [
+            *SERVE,
             "datasets",
+            "httpx",
             "hypothesis",
             "mypy",
             "playwright",

@@ -9,19 +9,16 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf import Captioner, Detection, DnocError
-from dnoc_tf.common import runtime
 from dnoc_tf.evaluation.predictions import predict
 from dnoc_tf.modeling.fluent.batches import IGNORE_INDEX
-from dnoc_tf.modeling.fluent.decoder import Sizes, pretrained
+from dnoc_tf.modeling.fluent.decoder import Sizes, tokenizer_of
+from dnoc_tf.modeling.fluent.model import FluentDnoc
 from dnoc_tf.modeling.fluent.tokenizer import END
 from dnoc_tf.serving.export_info import ExportInfo
-from dnoc_tf.serving.loaded_model import LoadedModel
-from dnoc_tf.serving.request import Request
 from dnoc_tf.serving.stored import vision_of
 from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.training.run import Run
 from dnoc_tf.vision import dinov2, hub
-from dnoc_tf.vision.vision import Vision
 from tests.commands import dnoc, params
 from tests.serving.test_saved_model import ALONE
 from tests.vision import tiny_siglip, tiny_smolvlm
@@ -30,6 +27,7 @@ FLUENT = [
     "--gin_file=gin/demo.gin",
     *params("Training.recipe = @FluentDnoc", "Vision.encoder = @Siglip()"),
     *params("Vision.grid_encoder = @SmolVlmTower()", "SmolVlmTower.cells = 4"),
+    *params("Vision.text_reader = @TextReader()"),
     *params("DrawnScenes.train_images = 200", "DrawnScenes.val_images = 6"),
     *params("Training.epochs = 2", "Training.batch_size = 4", "Training.learning_rate = 2e-2"),
     "--data_dir=scenes",
@@ -71,9 +69,7 @@ def test_training_lowers_the_loss_and_stores_no_pretrained_weight(folder):
     assert run.frozen["decoder"]["name"] == "SmolVLM" and list(folder.glob("run/tensorboard/*/*"))
 
     # Every sentence of a photo is taught to its end, and none sees another.
-    ends = (batch.ids == pretrained(trained.files)[0].special[END]) & (
-        batch.choices != IGNORE_INDEX
-    )
+    ends = (batch.ids == tokenizer_of(trained.files).special[END]) & (batch.choices != IGNORE_INDEX)
     assert ends.numpy().sum(1).tolist() == [2] * 16
     texts, visible = batch.texts.numpy(), batch.visible().numpy()
     assert not (visible & (texts[:, :, None] == 2) & (texts[:, None] == 1)).any()
@@ -88,7 +84,9 @@ def test_its_batches_can_be_resumed_and_differ_between_epochs(folder):
     assert [b.ids.numpy().tolist() for b in batches(data, steps + 1, 2)] == both[steps + 1 :]
 
 
-def test_weights_alone_give_the_runs_captions_in_any_batch(folder, captioner):
+def test_weights_alone_give_the_runs_captions_in_any_batch(folder, monkeypatch):
+    monkeypatch.setattr(FluentDnoc, "match_weight", 0.0)  # `evaluate` has no text tower.
+    captioner = Captioner(folder / "weights", objects="coco")
     run = Run.open(str(folder / "run"))
     samples, expected = zip(*predict(run.restore(), run.records(), "val"), strict=True)
     assert not list(folder.glob("weights/**/*.pb")) and len({c.text for c in expected}) > 1
@@ -154,19 +152,33 @@ def test_it_needs_photos_and_the_pretrained_weights_that_it_was_trained_with(
         Run.open(str(folder / "run")).restore()
 
 
-def test_captioning_takes_the_fastest_precision_and_preparing_does_not(folder, monkeypatch):
-    def precision(vision):
-        return vision.grid_encoder.network.tree["blocks"]["out"]["kernel"].dtype.name
-
-    loaded = []
+def test_captions_are_written_in_eight_bits_by_default_and_a_cut_cache_is_made_again(
+    folder, captioner, tmp_path, monkeypatch
+):
+    photos = sorted((folder / "scenes/val").glob("*.png"))
+    expected = captioner.caption_batch(photos)
     monkeypatch.delenv("DNOC_PRECISION")
-    monkeypatch.setattr(runtime, "fastest_precision", lambda: "bfloat16")
-    monkeypatch.setattr(LoadedModel, "_prepare_graph", lambda _: None)
-    monkeypatch.setattr(Vision, "graphs", lambda self: loaded.append(self) or self.load())
-    info = ExportInfo.read(str(folder / "weights"))
-    LoadedModel("", str(folder / "weights")).scene_builder(Request(objects={}))
-    vision_of(info).graphs()
-    assert list(map(precision, loaded)) == ["bfloat16", "float32"]
+    monkeypatch.setenv("DNOC_CACHE", str(tmp_path))
+    vision_of(ExportInfo.read(str(folder / "weights"))).graphs()
+    assert not list(tmp_path.rglob("*.tflite"))  # Records are not made in eight bits.
+
+    first = Captioner(folder / "weights", objects="coco").caption_batch(photos)
+    assert sum(a == b for a, b in zip(first, expected, strict=True)) >= len(photos) - 2
+    models = {path: path.read_bytes() for path in tmp_path.rglob("*.tflite")}
+    assert len(models) == 4  # Three towers and the decoder.
+    for path, content in models.items():
+        path.unlink()
+        path.write_bytes(content[: len(content) // 2])
+    assert Captioner(folder / "weights", objects="coco").caption_batch(photos) == first
+    assert all(path.read_bytes() == content for path, content in models.items())
+
+
+def test_more_names_than_a_sentence_can_carry_are_a_plain_list(folder, captioner):
+    labels = ["anvil", "pagoda", "pagoda", "zither", "thimble"]
+    given = [Detection(label, (n / 6, 0, n / 6 + 0.1, 1 - n / 9)) for n, label in enumerate(labels)]
+    caption = captioner.caption(folder / "scenes/val/0-00002.png", given, mention=labels)
+    assert caption.text == "an anvil, pagodas, a zither and a thimble"
+    assert [mention.label for mention in caption.mentions] == list(dict.fromkeys(labels))
 
 
 def test_examples_without_dinov2_are_an_error_and_no_worse_caption(folder, monkeypatch):

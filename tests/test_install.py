@@ -32,7 +32,7 @@ def test_the_wheel_holds_the_experiments_and_the_captioner_and_no_other_package(
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"dnoc_tf"}
     wanted = "gin/paper.gin outputs/report.html bundled/fluent/weights.npz"
     wanted += " bundled/small/MODEL_CARD.md bundled/open/MODEL_CARD.md bundled/nouns.csv"
-    wanted += " bundled/text_vectors.npz datasets/written_captions.csv"
+    wanted += " bundled/text_vectors.npz datasets/written/wikipedia.csv"
     assert {f"dnoc_tf/{name}" for name in wanted.split()} <= names
     assert sum(m.file_size for m in members) < 45e6
 

@@ -1,10 +1,11 @@
 """A bounded, ordered thread map."""
 
 import collections
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+from dnoc_tf.common import runtime
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -15,7 +16,7 @@ def map_ahead(function: Callable[[_T], _R], items: Iterable[_T]) -> Iterator[Fut
 
     Several photos at once keep all cores busy, and one is decoded while another is in the network.
     """
-    threads = min(8, os.cpu_count() or 1)
+    threads = min(8, runtime.cores())
     with ThreadPoolExecutor(threads) as pool:
         pending: collections.deque[Future[_R]] = collections.deque()
         try:

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import pathlib
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -13,11 +12,10 @@ from unittest import mock
 from dnoc_tf.common.errors import DnocError
 
 _HIDDEN_FROM_KERAS: list[str] = []
-_CPU_INFO = pathlib.Path("/proc/cpuinfo")
 
 
 @contextlib.contextmanager
-def _stderr_shown_only_on_failure() -> Iterator[None]:
+def stderr_shown_only_on_failure() -> Iterator[None]:
     """Native libraries log before TensorFlow reads its own log level, so catch the descriptor."""
     sys.stderr.flush()
     saved = os.dup(2)
@@ -66,7 +64,7 @@ def import_tensorflow() -> None:
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     quiet = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3"
     with (
-        _stderr_shown_only_on_failure() if quiet else contextlib.nullcontext(),
+        stderr_shown_only_on_failure() if quiet else contextlib.nullcontext(),
         _hidden(_HIDDEN_FROM_KERAS),
     ):
         import tensorflow as tf
@@ -76,19 +74,28 @@ def import_tensorflow() -> None:
         tf.get_logger().setLevel(logging.ERROR)
 
 
+def cores() -> int:
+    """How many this process may use."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
 def precision(default: str = "float32") -> str:
-    """The precision of the image towers. It suits a processor, so no run or preset stores it."""
+    """The precision of the frozen models. It suits a processor, so no run or preset stores it."""
     wanted = os.environ.get("DNOC_PRECISION") or default
-    if wanted not in ("float32", "bfloat16"):
-        raise DnocError(f"DNOC_PRECISION must be float32 or bfloat16, not {wanted!r}.")
+    if wanted not in ("float32", "bfloat16", "int8"):
+        raise DnocError(f"DNOC_PRECISION must be float32, bfloat16 or int8, not {wanted!r}.")
     return wanted
 
 
+def without_eight_bits() -> contextlib.AbstractContextManager[Any]:
+    """For models that are loaded to be exported: a SavedModel cannot hold LiteRT's."""
+    wanted = {"DNOC_PRECISION": "float32"} if precision() == "int8" else {}
+    return mock.patch.dict(os.environ, wanted)
+
+
 def fastest_precision() -> str:
-    """bfloat16 if oneDNN will run it on a processor made for it. Anywhere else it is far slower."""
+    """Eight bits, unless there is a GPU."""
     import tensorflow as tf
 
-    uses_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS", "1").lower() in ("1", "true")
-    has_it = _CPU_INFO.exists() and "avx512_bf16" in _CPU_INFO.read_text().split()
-    on_cpu = not tf.config.get_visible_devices("GPU")
-    return "bfloat16" if uses_onednn and has_it and on_cpu else "float32"
+    return "float32" if tf.config.get_visible_devices("GPU") else "int8"

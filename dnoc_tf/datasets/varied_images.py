@@ -1,9 +1,10 @@
-"""What the preset `fluent` learns from: COCO photos, and images of the kinds that COCO lacks."""
+"""What the preset `fluent` learns from: images of many kinds, with model-written sentences."""
 
 import csv
 import dataclasses
 import importlib.resources
 import os
+import random
 
 import gin
 
@@ -12,53 +13,65 @@ from dnoc_tf.datasets.dataset import Dataset, Splits
 from dnoc_tf.datasets.drawn_graphics import drawn_graphics
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detection, Detections
 from dnoc_tf.formats.sample import Sample
+from dnoc_tf.text import nouns, word_lists
 
 _COCO = "coco-mini"
-_FEWEST_CAPTIONS = 4
-"""Reading a photo costs more than learning its captions, so COCO photos with few are left out."""
+_NAMED_BY_KIND = 0.4
+"""How often a name stands for the broader noun, as "Rex" does for "dog" and not for "beagle"."""
 
 
-def _written() -> list[dict[str, str]]:
-    """Model-written sentences, by the path of their image."""
-    table = importlib.resources.files("dnoc_tf").joinpath("datasets/written_captions.csv")
-    return list(csv.DictReader(table.read_text("utf-8").splitlines()))
+def written() -> list[dict[str, str]]:
+    """A row for each image. In its named sentences, "@" stands for a name of the subject."""
+    tables = importlib.resources.files("dnoc_tf").joinpath("datasets/written").iterdir()
+    texts = (table.read_text("utf-8") for table in sorted(tables, key=str))
+    return [row for text in texts for row in csv.DictReader(text.splitlines())]
+
+
+def _sample(row: dict[str, str], folder: str, boxes: list[Detection]) -> Sample:
+    """Its subject is one of its objects if a detector, the built-in list or a user might say so."""
+    image, noun = row["image"], row["subject"].lower()
+    captions, descriptions = [row["caption_1"], row["caption_2"]], [row["description"]]
+    labels, kind = [box.label for box in boxes], row["kind"].lower()
+    if row["named_caption"]:
+        if noun not in labels and (
+            kind in labels or random.Random(image).random() < _NAMED_BY_KIND
+        ):
+            noun = kind
+        captions.append(row["named_caption"].replace("@", f"{word_lists.NAMING} {noun}"))
+        descriptions.append(row["named_description"].replace("@", f"{word_lists.NAMING} {noun}"))
+    is_thing = row["named_caption"] or {noun, kind} & nouns.built_in().keys()
+    subject = [Detection(noun, WHOLE_PHOTO)] if is_thing and noun not in labels else []
+    return Sample(
+        image,
+        image,
+        tuple(captions),
+        os.path.join(folder, image),
+        detections=Detections.of(subject + boxes),
+        descriptions=tuple(descriptions),
+    )
 
 
 @gin.configurable
 @dataclasses.dataclass(frozen=True)
 class VariedImages(Dataset):
-    """`coco-mini`, the images of `written_captions.csv`, and some graphics drawn on the spot.
+    """The images of the tables in `written/`, and some graphics drawn on the spot.
 
     Attributes:
-      graphics: How many blank images, charts and signs are drawn.
+      graphics: How many charts, signs, windows and blank images are drawn.
       val_images: Validates on only the first of `coco-mini`'s validation photos, if given.
     """
 
-    data_dir_holds = "coco-mini/, things-more/ and web-more/"
+    data_dir_holds = "the folders that the model card of `fluent` lists"
 
-    graphics: int = 72
+    graphics: int = 60
     val_images: int | None = dataclasses.field(default=None, compare=False)
 
     def read(self, data_dir: str | None) -> Splits:
-        folder, written = data_dir or "", {row["image"]: row for row in _written()}
+        folder = data_dir or ""
         coco = CocoFolder("instances_{split}.json").read(os.path.join(folder, _COCO))
-        train = []
-        for sample in sorted(coco["train"], key=lambda sample: max(sample.size)):
-            row = written.pop(f"{_COCO}/images/{sample.file_name}", None)
-            if len(sample.captions) >= _FEWEST_CAPTIONS:
-                descriptions = (row["description"],) if row else ()
-                train.append(dataclasses.replace(sample, descriptions=descriptions))
-        for name, row in written.items():
-            subject = [Detection(row["subject"], WHOLE_PHOTO)] if row["subject"] else []
-            train.append(
-                Sample(
-                    name,
-                    name,
-                    tuple(row[f"caption_{number}"] for number in (1, 2, 3)),
-                    os.path.join(folder, name),
-                    detections=Detections.of(subject),
-                    descriptions=(row["description"],),
-                )
-            )
-        train += drawn_graphics(self.graphics)
-        return {"train": train, "val": coco["val"][: self.val_images]}
+        boxes = {f"{_COCO}/images/{s.file_name}": s.detections for s in coco["train"]}
+        train = [_sample(row, folder, [*(boxes.get(row["image"]) or ())]) for row in written()]
+        return {
+            "train": train + drawn_graphics(self.graphics),
+            "val": coco["val"][: self.val_images],
+        }

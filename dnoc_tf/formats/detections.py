@@ -24,6 +24,7 @@ class Origin:
     DETECTOR, DETECTIONS = "detector", "detections"
     BUILT_IN, OBJECTS, EXAMPLES = RECOGNISED = "built-in", "objects", "examples"
     ASKED_FOR = OBJECTS, EXAMPLES
+    TEXT = "text"
 
 
 def check_limits(labels: Sequence[str], where: str) -> None:

@@ -9,15 +9,19 @@ from typing import Any
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats import name_lists, text_files
-from dnoc_tf.text import names, tokens
+from dnoc_tf.text import names, tokens, word_lists
 
 _LIKE_A_FILE = re.compile(r".*\.(txt|csv|tsv|jsonl?|ya?ml|xlsx?|gz)|[.~]*/.*|.*://.*", re.I)
 
 
 def read_excluded(given: Any) -> tuple[str, ...]:
-    """Each word or phrase of a list, of "a,b" or of a file, in lower case and in all its forms."""
-    forms = (form for phrase in _listed(given) for form in _forms(phrase))
-    return tuple(dict.fromkeys(forms))
+    """Each word or phrase of a list, of "a,b" or of a file, in lower case and in all its forms.
+
+    "man" brings "he" and "his" with it, and "woman" brings "she" and "her".
+    """
+    forms = [form for phrase in _listed(given) for form in _forms(phrase)]
+    pronouns = [word for noun in forms for word in word_lists.PRONOUNS.get(noun, ())]
+    return tuple(dict.fromkeys(forms + pronouns))
 
 
 def _listed(given: Any) -> list[str]:

@@ -16,6 +16,12 @@ Outputs = dict[str, tf.Tensor]
 GROUNDING = "labels", "boxes", "scores", "counts", "sources"
 _LOWEST = -50.0
 """Of a search's score. A search that found no sentence reports a huge negative number."""
+Match = Callable[[tf.Tensor], tf.Tensor]
+"""An image-text encoder's logit for each of [B, K] sentences and its photo."""
+_USUAL_MATCH = 0.0
+"""Stands for that logit where there is no encoder, as in an export."""
+_REACH = 3.0
+"""A candidate whose score is this far behind is not worth the encoder's time."""
 
 
 class Sentences(NamedTuple):
@@ -46,28 +52,47 @@ class Candidates(NamedTuple):
         return cls(Sentences(*(tf.reshape(x, [batch, count, steps]) for x in rows)), found)
 
 
-def choose(candidates: Candidates, slots: Detections, unfilled: tf.Tensor) -> Outputs:
-    """Takes the candidate with the best score. Gives the SavedModel's outputs, and two signals."""
-    best = tf.argmax(tf.reduce_sum(candidates.found.scores, 2), 1)
-    chosen, found = tf.nest.map_structure(lambda x: tf.gather(x, best, batch_dims=1), candidates)
+def _text(pieces: tf.Tensor) -> tf.Tensor:
+    joined = tf.strings.regex_replace(tf.strings.reduce_join(pieces, -1), " +", " ")
+    return tf.strings.regex_replace(tf.strings.strip(joined), rf" {POSSESSIVE}\b", POSSESSIVE)
+
+
+def choose(
+    candidates: Candidates,
+    slots: Detections,
+    unfilled: tf.Tensor,
+    match: Match | None = None,
+    match_weight: float = 0.0,
+) -> Outputs:
+    """Takes the candidate with the best sum of the search's score and the weighted `match`.
+
+    Gives the SavedModel's outputs, and signals for the confidence.
+    """
+    totals = tf.reduce_sum(candidates.found.scores, 2)
+    matches = tf.zeros_like(totals) + _USUAL_MATCH
+    if match:
+        in_reach = totals > tf.reduce_max(totals, 1, keepdims=True) - _REACH
+        matches = match(tf.where(in_reach, _text(candidates.sentences.words), ""))
+        matches = tf.where(in_reach, matches, _LOWEST)
+    best = tf.argmax(totals + match_weight * matches, 1)
+    (chosen, found), matches = tf.nest.map_structure(
+        lambda x: tf.gather(x, best, batch_dims=1), (candidates, matches)
+    )
     is_unfilled = (chosen.slots < 0) & (chosen.words == f" {PL}")
     words = tf.where(is_unfilled, " " + unfilled, chosen.words)
-
-    def text(pieces: tf.Tensor) -> tf.Tensor:
-        joined = tf.strings.regex_replace(tf.strings.reduce_join(pieces, 1), " +", " ")
-        return tf.strings.regex_replace(tf.strings.strip(joined), rf" {POSSESSIVE}\b", POSSESSIVE)
 
     def behind(column: tf.Tensor) -> tf.Tensor:
         with_nothing = tf.concat([fit(column[:, :0], 1), column], 1)
         return tf.gather(with_nothing, chosen.slots + 1, batch_dims=1)
 
     return {
-        "caption": text(words),
-        "template": text(chosen.template),
+        "caption": _text(words),
+        "template": _text(chosen.template),
         "words": tf.strings.strip(words),
         **{name: behind(getattr(slots, name)) for name in GROUNDING},
         "total": tf.reduce_sum(found.scores, 1),
         "weakest": tf.reduce_min(found.scores, 1),
+        "match": matches,
     }
 
 
@@ -77,6 +102,7 @@ def signals_of(outputs: Mapping[str, tf.Tensor]) -> Outputs:
     by_detector = said & (outputs["sources"] == Origin.DETECTOR)
     return {
         **{name: tf.maximum(outputs[name], _LOWEST) for name in ("total", "weakest")},
+        "match": outputs.get("match", _USUAL_MATCH),
         "words": words.row_lengths(),
         "least sure mention": tf.reduce_min(tf.where(said, outputs["scores"], 1.0), 1),
         "detector's mentions": tf.math.count_nonzero(by_detector, 1),

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common.errors import check_same
-from dnoc_tf.modeling.choosing import Candidates, Outputs, choose
+from dnoc_tf.modeling.choosing import Candidates, Match, Outputs, choose
 from dnoc_tf.modeling.layouts import Layout
 from dnoc_tf.modeling.losses import Losses
 from dnoc_tf.records.manifest import Records
@@ -56,6 +56,8 @@ class Writer(keras.Model, abc.ABC):
     """Whether it is made for an image-text encoder, and so for lists of names and examples."""
     options: ClassVar[tuple[str, ...]] = ()
     """What it heeds of a request: any of "excluded", "allowed" (`Offer.allows`) and "detail"."""
+    match_weight: ClassVar[float] = 0.0
+    """How much the image-text encoder counts in choosing among its candidates."""
 
     widths: Widths
     max_detections: int | None = None
@@ -68,13 +70,16 @@ class Writer(keras.Model, abc.ABC):
         self.given_widths = widths
         self.built = True
 
-    def describe(self, scene: Scene, request: RequestTensors) -> Outputs:
+    def describe(
+        self, scene: Scene, request: RequestTensors, match: Match | None = None
+    ) -> Outputs:
         """From a batch of scenes to their captions, in the graph: select, write, choose.
 
         It also gives `offered`, the labels that passed the request, and `Offer.unmet`.
         """
         slots = select(scene, request, self.memory_rules)
-        outputs = choose(self.write(scene, slots, request), slots.found, request.unfilled)
+        candidates = self.write(scene, slots, request)
+        outputs = choose(candidates, slots.found, request.unfilled, match, self.match_weight)
         offered = slots.offer.found.labels
         if self.open_vocabulary and not self.widths.grid:  # It may have no photo, and no object.
             seen = tf.reduce_any(offered != "", 1) | tf.reduce_any(scene.feature != 0, 1)
@@ -118,6 +123,9 @@ class Writer(keras.Model, abc.ABC):
         Args:
           photos: Some of the training photos that the encoder has seen.
         """
+
+    def use_eight_bits(self) -> None:
+        """From now on it may run faster on a CPU, and be neither trained nor exported."""
 
     def frozen(self) -> dict[str, Any]:
         """Names the pretrained weights that it reads, which runs and presets do not copy."""

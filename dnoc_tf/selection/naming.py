@@ -54,6 +54,11 @@ def _longest(texts: tf.Tensor, table: Mapping[str, Sequence[str]], pattern: str)
     return _look_up(_replace(texts, pattern.format(keys), r"\1", False), table)
 
 
+def articles_of(texts: tf.Tensor) -> tf.Tensor:
+    """For each of [N] texts, "a" or "an"."""
+    return _longest(texts + " ", name_tables.beginnings(), "^({}).*")[:, 0]
+
+
 def _by_tables(labels: tf.Tensor, as_typed: bool) -> tf.Tensor:
     text = spoken(labels)
     lead, rest = _replace(text, r" of .*", ""), _replace(text, r"^.*?( of |$)", r"\1", False)
@@ -61,7 +66,7 @@ def _by_tables(labels: tf.Tensor, as_typed: bool) -> tf.Tensor:
     cut, one, many, unit, unit_if_whole = tf.unstack(rule, 5, axis=-1)
     kept = tf.strings.length(lead) - tf.strings.length(cut)
     stem = tf.strings.substr(lead, tf.zeros_like(kept), kept)
-    article = _longest(text + " ", name_tables.beginnings(), "^({}).*")[:, 0]
+    article = articles_of(text)
     whole = text != label_keys(text)  # A name with capitals is not made singular.
     if as_typed:  # Nor is "grapes", which is then "some grapes".
         is_plural = ~whole & (cut != one)

@@ -10,7 +10,7 @@ from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.selection import naming
 from dnoc_tf.selection.grouping import group_by_label, top_boxes
 from dnoc_tf.selection.request_tensors import RequestTensors
-from dnoc_tf.text import names, word_lists
+from dnoc_tf.text import names, quotations, word_lists
 from dnoc_tf.text.vocabulary import Vocabulary
 from dnoc_tf.vision.scene import Scene
 
@@ -30,6 +30,7 @@ class MemoryRules(NamedTuple):
       max_mentions: How many objects one sentence can be required to name.
       min_hint_score: If set, names that are not the caller's are only hints, and the detector's
         need this score.
+      lines: With hints, how many further slots hold lines of text.
     """
 
     vocabulary: Vocabulary
@@ -38,6 +39,7 @@ class MemoryRules(NamedTuple):
     min_share: float = 0.0
     max_mentions: int = 0
     min_hint_score: float | None = None
+    lines: int = 0
 
 
 class Offer(NamedTuple):
@@ -65,7 +67,7 @@ class Slots(NamedTuple):
     Attributes:
       found: [B, S], each slot's most prominent detection. Its `names` say how it is spoken, its
         `counts` how many there are, and its `mention` whether the sentence must name it.
-      geometry: [B, S, GEOMETRY_WIDTH], for slots by class.
+      geometry: [B, S, GEOMETRY_WIDTH], for slots by class without hints.
     """
 
     found: Detections
@@ -84,12 +86,29 @@ def select(scene: Scene, request: RequestTensors, rules: MemoryRules) -> Slots:
         foreign = naming.is_foreign(found.labels, rules.vocabulary)
         slots, geometry = group_by_label(found, rules.size, rules.min_share, foreign)
         return Slots(slots, offer, geometry)
-    found = _only(found, found.binding | found.mention | (found.scores >= rules.min_hint_score))
-    slots, geometry = group_by_label(found, rules.size, rules.min_share, found.binding)
+    is_text = tf.strings.regex_full_match(found.labels, quotations.QUOTATION)
+    lines = _lines(_only(found, is_text), rules.lines).columns()
+    is_sure = found.binding | found.mention | (found.scores >= rules.min_hint_score)
+    found = _only(found, is_sure & ~is_text)
+    slots = group_by_label(found, rules.size, rules.min_share, found.binding)[0]
     proper = slots.names[..., naming.ARTICLE] == names.NO_ARTICLE
     mention, counts = _callers_own(slots, proper, rules.vocabulary), tf.minimum(slots.counts, 1)
     slots = slots.replace(mention=mention, counts=tf.where(proper, counts, slots.counts))
-    return Slots(slots, offer, geometry)
+    both = {name: tf.concat([column, lines[name]], 1) for name, column in slots.columns().items()}
+    return Slots(Detections(**both), offer)
+
+
+def _lines(text: Detections, count: int) -> Detections:
+    """The slots of the most prominent lines. Each is said as it stands, or not at all."""
+    ranks = quotations.prominence(text.boxes[..., 1], text.boxes[..., 3])
+    order = tf.argsort(tf.where(text.labels == "", -1.0, ranks), -1, "DESCENDING", True)
+    text = top_boxes(text.map(lambda column: tf.gather(column, order, batch_dims=1)), count)
+    empty = tf.zeros_like(text.labels)
+    return text.replace(
+        names=tf.stack([text.labels, text.labels, empty, empty], 2),
+        sources=tf.where(text.labels == "", "", Origin.TEXT),
+        binding=tf.zeros_like(text.binding),
+    )
 
 
 def sure_or_required(found: Detections, request: RequestTensors) -> tuple[Detections, tf.Tensor]:

@@ -104,7 +104,7 @@ class Lexicon:
             return names.name_of(spoken or label, plural or None, as_typed=True)
         if label == self.request.subject or source == Origin.EXAMPLES and label[0].isupper():
             return names.proper(label)
-        is_known = source == Origin.BUILT_IN or key in self._info.trained
+        is_known = source in (Origin.BUILT_IN, Origin.TEXT) or key in self._info.trained
         if not self._info.open_vocabulary or is_known and source not in Origin.ASKED_FOR:
             return names.UNSET
         return names.name_of(label, None, as_typed=True)

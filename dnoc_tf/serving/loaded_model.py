@@ -177,7 +177,8 @@ class LoadedModel:
     @functools.cached_property
     def _vision_graphs(self) -> VisionGraphs:
         if self.info.holds_vision:
-            return VisionGraphs(**{n: getattr(self._module, n, None) for n in vars(VisionGraphs())})
+            held = {name: getattr(self._module, name, None) for name in VisionGraphs.EXPORTED}
+            return VisionGraphs(**held, read_text=stored.text_reader_of(self.info))
         vision = stored.vision_of(self.info)
         if vision.encoder and vision.grid_encoder:  # The other presets keep their captions.
             fastest = runtime.fastest_precision()

@@ -17,6 +17,7 @@ from dnoc_tf.serving.decoding import decode_image
 from dnoc_tf.serving.request import MIN_SCORE
 from dnoc_tf.vision.scene import Scene
 from dnoc_tf.vision.scene_builder import SceneBuilder
+from dnoc_tf.vision.vision import VisionGraphs
 
 Specs = Mapping[str, tf.TensorSpec]
 _IMAGES = {"images": tf.TensorSpec([None], tf.string, "images")}
@@ -110,8 +111,8 @@ def save(
         add("from_detections", lambda **scene: describe(scene), boxes)
     signatures["serving_default"] = signatures.get("from_detections", signatures["from_features"])
 
-    for name, graph in vars(graphs).items() if graphs else ():
-        if graph:
+    for name in VisionGraphs.EXPORTED:
+        if graph := getattr(graphs, name, None):
             setattr(module, name, graph)
             module.weights += graph.get_concrete_function().variables
     if graphs and not writer.widths.detector_key:

@@ -20,6 +20,7 @@ from dnoc_tf.serving.export_info import EXTRA, ExportInfo
 from dnoc_tf.vision import smolvlm
 from dnoc_tf.vision.recognisers import calibration
 from dnoc_tf.vision.recognisers.calibration import Calibration
+from dnoc_tf.vision.text_reader import TextReader
 from dnoc_tf.vision.text_vectors import text_vectors
 from dnoc_tf.vision.vision import Vision
 
@@ -75,8 +76,9 @@ def read_confidence(folder: str, info: ExportInfo) -> LogisticModel | None:
 
 def _with_backbone(config: Mapping[str, Any], info: ExportInfo) -> dict[str, Any]:
     """The config of SmolVLM's tower or decoder. Both read the model that the export names."""
-    source = config["source"] or os.environ.get("DNOC_SMOLVLM") or info.backbone
-    return {**config, "source": source or smolvlm.smolvlm_files(None).pinned()}
+    tower = ((info.vision_config or {}).get("grid_encoder") or {}).get("config", {})
+    named = info.backbone or tower.get("backbone", smolvlm.HUB_MODEL)
+    return {**config, "source": smolvlm.smolvlm_files(config["source"], named).source}
 
 
 def vision_of(info: ExportInfo) -> Vision:
@@ -87,6 +89,14 @@ def vision_of(info: ExportInfo) -> Vision:
     vision = Vision.from_config(config)
     info.check_vision(vision.identity())
     return vision
+
+
+def text_reader_of(info: ExportInfo) -> TextReader | None:
+    """Loaded, if the model was trained with one. No SavedModel holds it."""
+    if not (stored := (info.vision_config or {}).get("text_reader")):
+        return None
+    (reader := TextReader.from_config(stored["config"])).load()
+    return reader
 
 
 def vectors_of(info: ExportInfo, texts: Sequence[str], encoder: Any = None) -> np.ndarray:
@@ -128,4 +138,9 @@ def write_config(
 
 
 def write_weights(folder: str, writer: Writer) -> None:
-    arrays.write(os.path.join(folder, WEIGHTS), {w.path: w.numpy() for w in writer.weights})
+    """An adapter is stored in half precision, which halves the default preset."""
+    kinds = {
+        w.path: "float16" if w.path.startswith("adapter/") else w.dtype for w in writer.weights
+    }
+    weights = {w.path: w.numpy().astype(kinds[w.path]) for w in writer.weights}
+    arrays.write(os.path.join(folder, WEIGHTS), weights)

@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from dnoc_tf.common import files
+from dnoc_tf.common import files, runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.logistic_model import LogisticModel
 from dnoc_tf.modeling.choosing import Outputs, with_confidence
@@ -16,7 +16,9 @@ from dnoc_tf.modeling.writer import Writer
 from dnoc_tf.selection.request_tensors import SPECS, RequestTensors
 from dnoc_tf.serving import stored
 from dnoc_tf.serving.export_info import ExportInfo
+from dnoc_tf.vision.matching import SentenceMatcher
 from dnoc_tf.vision.scene import Scene
+from dnoc_tf.vision.vision import Vision
 
 SAVE_OPTIONS = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
 COLUMNS = {
@@ -33,16 +35,22 @@ def scene_specs(writer: Writer) -> dict[str, tf.TensorSpec]:
     return Scene.specs(writer.widths) | COLUMNS | vectors
 
 
-def module_of(writer: Writer, confidence: LogisticModel | None) -> tf.Module:
-    """A module whose function `describe` is the writer's. It holds no Keras object."""
+def module_of(
+    writer: Writer, confidence: LogisticModel | None, matcher: SentenceMatcher | None = None
+) -> tf.Module:
+    """A module whose function `describe` is the writer's. With no `matcher` it can be saved."""
+    specs = scene_specs(writer)
+    if matcher:
+        specs["feature"] = Scene.specs(writer.given_widths)["feature"]
 
     def describe(scene: Outputs, request: Outputs) -> Outputs:
-        outputs = writer.describe(Scene.of(scene), RequestTensors(**request))
+        match = matcher and functools.partial(matcher, scene["feature"])
+        outputs = writer.describe(Scene.of(scene), RequestTensors(**request), match)
         return with_confidence(outputs, confidence)
 
     module = tf.Module()
     module.trained = {weight.path: weight.value for weight in writer.weights}
-    module.describe = tf.function(describe, [scene_specs(writer), SPECS._asdict()], autograph=False)
+    module.describe = tf.function(describe, [specs, SPECS._asdict()], autograph=False)
     module.weights = list(module.describe.get_concrete_function().variables)
     return module
 
@@ -57,7 +65,14 @@ def traced(folder: str, info: ExportInfo) -> Any:
     """`module_of` a writer that is stored as a config and weights."""
     confidence = stored.read_confidence(folder, info)
     if info.frozen:  # A cached graph would hold a copy of the pretrained weights.
-        return module_of(stored.build(folder, info), confidence)
+        writer, precision = (
+            stored.build(folder, info),
+            runtime.precision(runtime.fastest_precision()),
+        )
+        if precision == "int8":
+            writer.use_eight_bits()
+        encoder = Vision.from_config(info.vision_config or {}).encoder
+        return module_of(writer, confidence, SentenceMatcher(encoder, precision))
     content = [files.digest(os.path.join(folder, name)) for name in (stored.CONFIG, stored.WEIGHTS)]
     shelf = files.cache_dir("graphs", files.fingerprint(content))
     kept = os.path.join(

@@ -20,7 +20,7 @@ class Mention:
       score: How sure its source is, from 0 to 1. For a recognised thing it is a probability.
       count: How many objects with this label the words may stand for.
       source: Where it came from: "detector", "detections" that the caller gave, the "built-in"
-        list, the caller's "objects", or "examples".
+        list, the caller's "objects" or "examples", or "text" that was read in the image.
     """
 
     text: str

@@ -27,6 +27,13 @@ UNFINISHED = (
 )
 """A sentence may not end with one of these."""
 
+NAMING = "my"
+"""To the fluent writer a proper noun is this word and its kind: Rex is "my dog"."""
+AFTER_A_NOUN = r"\w+(ing|ed|s)|" + "|".join(
+    sorted(UNFINISHED) + "alone asleep close full held hung made seen set shown worn".split()
+)
+"""Matches the words that may follow a singular noun without making it a modifier."""
+
 CLAIM_NOTHING = UNFINISHED | set("it this there close view picture photo image".split())
 """Words that cannot be false of a photo in themselves."""
 ADJECTIVES = frozenset(
@@ -51,6 +58,21 @@ PEOPLE = frozenset(
 )
 """Stay ordinary words: they say more than the label "person" does."""
 ONE_PERSON = frozenset("person man woman boy girl child".split())
+PRONOUNS = {"man": ("he", "him", "his", "himself"), "woman": ("she", "her", "hers", "herself")}
+BY_SEX = (("man", "boy", "guy"), ("woman", "girl", "lady"))
+BY_SEX_IN_PLURAL = (("men", "boys", "guys"), ("women", "girls", "ladies"))
+SENSITIVE = frozenset(
+    """aboriginal african amish amputee arab asian autistic bishop buddhist catholic caucasian
+    chinese christian complexion crippled disabled dwarf ethnic european gypsy handicapped hijab
+    hindu hispanic imam indian indigenous islamic japanese jew jewish korean latina latino mexican
+    midget monk monks muslim negro nun nuns oriental paralyzed pope priest priests rabbi sikh skinned
+    tribal""".split()
+)
+"""These tell a person's race, origin, religion or disability."""
+SENSITIVE_BEFORE_PEOPLE = frozenset(
+    "black blind brown colored dark deaf native pale red tan tanned white yellow".split()
+)
+"""These do so before a word for people or for skin."""
 
 MASS_NOUNS = frozenset(
     """luggage baggage furniture equipment machinery jewelry jewellery clothing footwear cutlery

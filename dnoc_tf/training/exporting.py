@@ -6,7 +6,7 @@ import os
 
 import gin
 
-from dnoc_tf.common import files, migrations
+from dnoc_tf.common import files, migrations, runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.detections import Origin
 from dnoc_tf.formats.things import ExamplePhotos, Objects
@@ -113,7 +113,8 @@ def _write(
     if target.objects is not None or target.examples is not None:
         info.require_recognition("--objects" if target.examples is None else "--examples")
     queries = queries.with_objects(target.objects, vectors)
-    graphs = vision.graphs() if vision else None
+    with runtime.without_eight_bits():
+        graphs = vision.graphs() if vision else None
     if target.examples is not None:
         queries = queries.with_examples(target.examples, graphs or vision_of(info).graphs())
     if queries.objects is not None or queries.examples:

@@ -19,6 +19,7 @@ from dnoc_tf.common.progress import say
 
 REVISIONS = {
     "HuggingFaceTB/SmolVLM-256M-Instruct": "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": "4cde9d208e19519c36917aa170fffc7e381aa0ad",
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
@@ -105,9 +106,7 @@ class HubModel:
                 )
         return config
 
-    def weights(
-        self, needed: str, wanted: Callable[[str], bool] = lambda _: True
-    ) -> Mapping[str, np.ndarray]:
+    def weights(self, needed: str, wanted: Callable[[str], bool] = lambda _: True) -> "Arrays":
         """The `wanted` arrays by name. A file without the array `needed` is another model's."""
         try:
             with safetensors.safe_open(path := self.path(WEIGHTS), "numpy") as file:
@@ -115,11 +114,11 @@ class HubModel:
                     raise DnocError(f"{path} holds another kind of model: it has no {needed}.")
         except safetensors.SafetensorError as error:
             raise DnocError(f"{path} is damaged ({error}). Delete it and fetch it again.") from None
-        return _Arrays(path, list(filter(wanted, names)))
+        return Arrays(path, list(filter(wanted, names)))
 
 
 @dataclasses.dataclass(frozen=True)
-class _Arrays(Mapping[str, np.ndarray]):
+class Arrays(Mapping[str, np.ndarray]):
     """Reads each array when it is asked for, and leaves nothing of the file in memory."""
 
     path: str
@@ -131,6 +130,9 @@ class _Arrays(Mapping[str, np.ndarray]):
         with safetensors.safe_open(self.path, "numpy") as file:
             array = np.asarray(file.get_tensor(name))
         return array.astype(np.float32) if array.dtype == ml_dtypes.bfloat16 else array
+
+    def digest(self) -> str:
+        return _digest(self.path)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)

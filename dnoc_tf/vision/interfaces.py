@@ -112,7 +112,7 @@ class ImageTextEncoder(ImageEncoder):
         return 100.0, -10.0
 
     @abc.abstractmethod
-    def text_encoder(self) -> Callable[[Sequence[str]], np.ndarray]:
+    def text_encoder(self, precision: str = "float32") -> Callable[[Sequence[str]], np.ndarray]:
         """Reads the weights for texts, which no export holds. The function gives [N, F]."""
 
 

@@ -1,4 +1,4 @@
-"""Seeing, from a photo to its scene: the vision models, then recognition. It knows of no writer."""
+"""Seeing, from a photo to its scene: the vision models, recognition, then text."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -27,8 +27,10 @@ class SceneBuilder(NamedTuple):
         """`tensors` on NumPy arrays. Nothing is looked for in a photo that `given` calls empty."""
         if pixels is None or self.graphs is None:
             return VisionGraphs()(None, given)
-        builder = self if given is None or given else self._replace(recognition=None)
-        return as_arrays(builder.tensors(tf.constant(pixels), given, required))
+        if given is not None and not given:
+            return as_arrays(self._replace(recognition=None).tensors(tf.constant(pixels), given))
+        scene = as_arrays(self.tensors(tf.constant(pixels), given, required))
+        return self.graphs.with_text(scene, pixels)
 
     def tensors(
         self, image: tf.Tensor, given: Detections | None = None, required: Collection[str] = ()

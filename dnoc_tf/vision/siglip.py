@@ -89,9 +89,9 @@ class Siglip(ImageTextEncoder):
         tokens = tf.reshape(feature_map, [1, -1, feature_map.shape[-1]])
         return self.network.pool(tokens, coverage(feature_map, boxes)[None])[0]
 
-    def text_encoder(self) -> Callable[[Sequence[str]], np.ndarray]:
-        tower = self._tower(TextTower, "text")
+    def text_encoder(self, precision: str = "float32") -> Callable[[Sequence[str]], np.ndarray]:
+        tower = self._tower(functools.partial(TextTower, precision=precision), "text")
         length = tower.tree["positions"].shape[0]
         pieces = sentencepiece.SentencePieceProcessor(self.files.path("spiece.model"))
-        graph = tf.function(tower.call, [tf.TensorSpec([None, length], tf.int32)], autograph=False)
-        return lambda texts: graph([token_ids(pieces, text, length) for text in texts]).numpy()
+        # Eagerly: a graph may call this, and a graph inside it could wait for the same thread.
+        return lambda texts: tower.call([token_ids(pieces, t, length) for t in texts]).numpy()

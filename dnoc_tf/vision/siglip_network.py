@@ -1,13 +1,17 @@
 """SigLIP's two towers (Zhai et al. 2023) for inference, filled from the published weights.
 
 Tokens of a whole batch are rows of one matrix, [B * N, W], so each layer is one product. A layer
-norm's scale and bias are folded into the product that follows it. The image tower's `precision` is
-that of its blocks' products with their weights. Texts' vectors are cached, and so always float32.
+norm's scale and bias are folded into the product that follows it. A tower's `precision` is that
+of its blocks' products with their weights.
 """
+
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from dnoc_tf.common.eight_bits import EightBitModel, Function
 from dnoc_tf.vision.transformer import (
     Pretrained,
     Published,
@@ -36,14 +40,42 @@ def _mlp_weights(weights: Published, name: str, norm: str) -> Tree:
     }
 
 
-def block_weights(weights: Published, tower: str, heads: int, precision: str) -> Tree:
-    def block(name: str) -> Tree:
+class Blocks(NamedTuple):
+    """Where a tower's blocks are among the published weights, and the precision to run them in."""
+
+    weights: Any
+    tower: str
+    precision: str
+
+    def names(self) -> list[str]:
+        return children(self.weights, f"{self.tower}.encoder.layers")
+
+    def one(self, heads: int, name: str) -> Tree:
+        weights = self.weights
         tree = attention_weights(weights, f"{name}.self_attn", heads)
         for part in ("query", "key", "value"):
             tree[part] = after_norm(weights, f"{name}.layer_norm1", tree[part])
         return tree | _mlp_weights(weights, f"{name}.mlp", f"{name}.layer_norm2")
 
-    return stacked(children(weights, f"{tower}.encoder.layers"), block, precision)
+
+def _in_eight_bits(blocks: Blocks, heads: int, epsilon: float, width: int, f: Function) -> int:
+    """`Tower.encode` of one image or text, [N, W]."""
+
+    def standard(x: int) -> int:
+        return f.unit_spread(f.elementwise("SUB", x, f.mean(x)), epsilon)
+
+    x = f.input(1, width)
+    for weights in map(functools.partial(blocks.one, heads), blocks.names()):
+        rows = standard(x)
+        q, k, v = (
+            f.transpose(f.reshape(f.linear(rows, **weights[n]), -1, heads, width // heads), 1, 0, 2)
+            for n in ("query", "key", "value")
+        )
+        mixed = f.transpose(f.matmul(f.softmax(f.matmul(q, k, transpose=True)), v), 1, 0, 2)
+        x = f.elementwise("ADD", x, f.linear(f.reshape(mixed, -1, width), **weights["out"]))
+        wide = f.gelu(f.linear(standard(x), **weights["widen"]), approximate=True)
+        x = f.elementwise("ADD", x, f.linear(wide, **weights["narrow"]))
+    return standard(x)
 
 
 def patch_weights(weights: Published, tower: str) -> tuple[Tree, int]:
@@ -63,8 +95,20 @@ class Tower(Pretrained):
 
     approximate_gelu = True
 
-    def __init__(self, tree: Tree, heads: int, epsilon: float) -> None:
+    def __init__(
+        self, tree: Tree, heads: int, epsilon: float, blocks: Blocks | None = None
+    ) -> None:
+        """The `blocks` are added to the `tree`, unless it has its own."""
+        eight_bits = None
+        if blocks and blocks.precision == "int8":
+            width = tree["positions"].shape[-1]
+            encode = functools.partial(_in_eight_bits, blocks, heads, epsilon, width)
+            eight_bits = EightBitModel([blocks.weights.digest(), blocks.tower], {"encode": encode})
+        elif blocks:
+            one = functools.partial(blocks.one, heads)
+            tree = tree | {"blocks": stacked(blocks.names(), one, blocks.precision)}
         super().__init__(tree)
+        self._eight_bits = eight_bits
         self.heads = heads
         self.epsilon = epsilon
 
@@ -82,6 +126,9 @@ class Tower(Pretrained):
 
     def encode(self, tokens: tf.Tensor) -> tf.Tensor:
         """[B, N, W] through every block."""
+        if self._eight_bits:
+            each = tf.map_fn(functools.partial(self._eight_bits, "encode"), tokens)
+            return tf.ensure_shape(each, tokens.shape)
         count, width = tokens.shape[1] or tf.shape(tokens)[1], tokens.shape[2]
 
         def block(weights: Tree, x: tf.Tensor) -> tf.Tensor:
@@ -119,13 +166,12 @@ class ImageTower(Tower):
         keys = after_norm(weights, last, key)["kernel"] * probe * (width // heads) ** -0.5
         tree = {
             **embeddings,
-            "blocks": block_weights(weights, "vision_model", heads, precision),
             "probe": keys.reshape(width, heads, -1).sum(-1),
             "value": after_norm(weights, last, value),
             "out": linear_weights(weights, f"{head}.attention.out_proj"),
             **_mlp_weights(weights, f"{head}.mlp", f"{head}.layernorm"),
         }
-        super().__init__(tree, heads, epsilon)
+        super().__init__(tree, heads, epsilon, Blocks(weights, "vision_model", precision))
 
     def tokens(self, pixels: tf.Tensor) -> tf.Tensor:
         """[B, S, S, 3] to each patch's last state, [B, N, W]."""
@@ -154,15 +200,16 @@ class ImageTower(Tower):
 class TextTower(Tower):
     """Token ids, padded to the full length, [B, T], to unit vectors [B, W]."""
 
-    def __init__(self, weights: Published, heads: int, epsilon: float) -> None:
+    def __init__(
+        self, weights: Published, heads: int, epsilon: float, precision: str = "float32"
+    ) -> None:
         head = linear_weights(weights, "text_model.head")
         tree = {
             "words": weights["text_model.embeddings.token_embedding.weight"],
             "positions": weights["text_model.embeddings.position_embedding.weight"],
-            "blocks": block_weights(weights, "text_model", heads, "float32"),
             "head": after_norm(weights, "text_model.final_layer_norm", head),
         }
-        super().__init__(tree, heads, epsilon)
+        super().__init__(tree, heads, epsilon, Blocks(weights, "text_model", precision))
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         tokens = self.encode(tf.gather(self.tree["words"], ids) + self.tree["positions"])

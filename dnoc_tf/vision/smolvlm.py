@@ -10,7 +10,7 @@ from dnoc_tf.common import runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.vision import hub
 from dnoc_tf.vision.interfaces import GridEncoder
-from dnoc_tf.vision.siglip_network import Tower, after_norm, block_weights, patch_weights
+from dnoc_tf.vision.siglip_network import Blocks, Tower, after_norm, patch_weights
 from dnoc_tf.vision.transformer import Published, linear
 
 HUB_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -20,8 +20,8 @@ _LONGEST_SHAPE = 4
 """An image that is more than this many times as long as it is wide is squashed to that."""
 
 
-def smolvlm_files(source: str | None) -> hub.HubModel:
-    return hub.HubModel(source or os.environ.get("DNOC_SMOLVLM") or HUB_MODEL, "DNOC_SMOLVLM")
+def smolvlm_files(source: str | None, backbone: str = HUB_MODEL) -> hub.HubModel:
+    return hub.HubModel(source or os.environ.get("DNOC_SMOLVLM") or backbone, "DNOC_SMOLVLM")
 
 
 class GridTower(Tower):
@@ -38,8 +38,7 @@ class GridTower(Tower):
             "kernel": joined["kernel"].reshape(-1, kernel.shape[-1]),
             "bias": joined["bias"].sum(0),
         }
-        tree["blocks"] = block_weights(weights, _TOWER, heads, precision)
-        super().__init__(tree, heads, epsilon)
+        super().__init__(tree, heads, epsilon, Blocks(weights, _TOWER, precision))
 
     def call(self, pixels: tf.Tensor) -> tf.Tensor:
         """Pixels from -1 to 1, [H, W, 3], to a token for each cell, row by row, [N, G]."""
@@ -56,27 +55,37 @@ class GridTower(Tower):
 
 @gin.configurable
 class SmolVlmTower(GridEncoder):
-    """Reads a photo at its own shape, as a grid of cells of 64 x 64 pixels.
+    """Reads a photo as a grid of cells of 64 x 64 pixels.
 
     Args:
       source: A model on huggingface.co, or a folder with its `model.safetensors`, `config.json` and
-        `tokenizer.json`. By default `$DNOC_SMOLVLM`, or else SmolVLM-256M-Instruct.
+        `tokenizer.json`. By default `$DNOC_SMOLVLM`, or else `backbone`.
       cells: The most cells in the grid. The time grows in step. SmolVLM was trained with 64.
+      square: Whether photos are squashed to a square, as in SmolVLM's training.
     """
 
-    def __init__(self, source: str | None = None, cells: int = 36) -> None:
+    def __init__(
+        self,
+        source: str | None = None,
+        cells: int = 36,
+        square: bool = False,
+        backbone: str = HUB_MODEL,
+    ) -> None:
         super().__init__()
         if not isinstance(cells, int) or cells < 1:
             raise DnocError(f"SmolVlmTower.cells must be a whole number from 1, not {cells!r}.")
         self.source = source
         self.cells = cells
-        self.files = smolvlm_files(source)
+        self.square = square
+        self.backbone = backbone
+        self.files = smolvlm_files(source, backbone)
 
     def get_config(self) -> dict[str, Any]:
-        return {"source": hub.portable(self.source), "cells": self.cells}
+        return {**super().get_config(), "source": hub.portable(self.source)}
 
     def identity(self) -> dict[str, Any]:
-        return {"name": "SmolVLM", "weights": self.files.digest(), "cells": self.cells}
+        shape = {"cells": self.cells} | ({"square": True} if self.square else {})
+        return {"name": "SmolVLM", "weights": self.files.digest(), **shape}
 
     def load(self) -> None:
         config = self.files.config({"model_type": ["idefics3", "smolvlm"]})
@@ -92,7 +101,8 @@ class SmolVlmTower(GridEncoder):
     def grid_shape(self, image: tf.Tensor) -> tf.Tensor:
         """The rows and columns that come nearest to the image's shape."""
         sides = tf.cast(tf.shape(image)[:2], tf.float32)
-        ratio = tf.minimum(tf.reduce_max(sides) / tf.reduce_min(sides), _LONGEST_SHAPE)
+        longest = 1 if self.square else _LONGEST_SHAPE
+        ratio = tf.minimum(tf.reduce_max(sides) / tf.reduce_min(sides), longest)
         long = tf.minimum(tf.cast(tf.round(tf.sqrt(self.cells * ratio)), tf.int32), self.cells)
         short = self.cells // long
         return tf.where(sides[0] > sides[1], [long, short], [short, long])

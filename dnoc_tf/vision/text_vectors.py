@@ -36,6 +36,13 @@ def _read(path: str, identity: object) -> dict[str, np.ndarray]:
     return {}
 
 
+def shipped_vectors(texts: Sequence[str]) -> dict[str, np.ndarray]:
+    """SigLIP's unit vectors of those of the texts that come with the package."""
+    stored, wanted = np.load(SHIPPED), set(texts)
+    rows = zip(stored["texts"].tolist(), stored["vectors"].astype(np.float32), strict=True)
+    return {text: vector / np.linalg.norm(vector) for text, vector in rows if text in wanted}
+
+
 def rounded(vectors: np.ndarray) -> np.ndarray:
     return np.round(vectors * 127 / (abs(vectors).max(1, keepdims=True) + 1e-30)).astype(np.int8)
 

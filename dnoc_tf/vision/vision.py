@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import gin
 import numpy as np
@@ -12,7 +12,7 @@ import tensorflow as tf
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.common.progress import warn
-from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
+from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.vision.interfaces import (
     Detector,
     Encoding,
@@ -22,6 +22,7 @@ from dnoc_tf.vision.interfaces import (
     ImageTextEncoder,
 )
 from dnoc_tf.vision.scene import Scene, Widths
+from dnoc_tf.vision.text_reader import TextReader
 
 _IMAGE = tf.TensorSpec([None, None, 3], tf.uint8, "image")
 _SPECS = Scene.specs(Widths(), ())
@@ -65,6 +66,7 @@ class Vision(FrozenModel):
       max_detections: How many of an image's best detections are kept.
       min_score: Detections with a lower score are dropped.
       grid_encoder: Gives the image tokens that the fluent writer reads.
+      text_reader: Adds the image's lines of text to its detections.
     """
 
     def __init__(
@@ -74,6 +76,7 @@ class Vision(FrozenModel):
         max_detections: int = 40,
         min_score: float = 0.1,
         grid_encoder: GridEncoder | None = None,
+        text_reader: TextReader | None = None,
     ) -> None:
         super().__init__()
         for name, model in (("detector", detector), ("grid_encoder", grid_encoder)):
@@ -84,6 +87,7 @@ class Vision(FrozenModel):
         self.max_detections = max_detections
         self.min_score = min_score
         self.grid_encoder = grid_encoder
+        self.text_reader = text_reader
         self._loaded = False
 
     def identity(self) -> dict[str, Any]:
@@ -93,6 +97,7 @@ class Vision(FrozenModel):
             "max_detections": self.max_detections,
             "min_score": self.min_score,
             **({"grid_encoder": self.grid_encoder.identity()} if self.grid_encoder else {}),
+            **({"text_reader": self.text_reader.identity()} if self.text_reader else {}),
         }
 
     def load(self) -> None:
@@ -105,7 +110,7 @@ class Vision(FrozenModel):
             detector.backbone, backbone = encoder, None
         # These load side by side, but a detector comes after its backbone.
         groups = [[encoder], [backbone, detector]] if backbone else [[encoder, detector]]
-        for loaded in map_ahead(_load_in_turn, [[self.grid_encoder], *groups]):
+        for loaded in map_ahead(_load_in_turn, [[self.grid_encoder, self.text_reader], *groups]):
             loaded.result()
         self._loaded = True
 
@@ -129,7 +134,8 @@ class Vision(FrozenModel):
     def graphs(self) -> "VisionGraphs":
         """Loads the weights, and returns functions that trace only once."""
         self.load()
-        graphs, given = VisionGraphs(), [_SPECS[name] for name in ("labels", "boxes", "scores")]
+        graphs = VisionGraphs(read_text=self.text_reader)
+        given = [_SPECS[name] for name in ("labels", "boxes", "scores")]
         if self.encoder is not None:
             graphs.see_at = tf.function(self._see_at, [_IMAGE, *given], autograph=False)
         if self.detector is not None:
@@ -154,13 +160,17 @@ class VisionGraphs:
       pool: An image-text encoder's `pool`.
       grid: A grid encoder's `grid`.
       patches: `Dinov2`, which is loaded only for example photos.
+      read_text: A `TextReader`. It is no graph, so only `with_text` runs it.
     """
+
+    EXPORTED: ClassVar = "see", "see_at", "pool", "grid", "patches"
 
     see: Any = None
     see_at: Any = None
     pool: Any = None
     grid: Any = None
     patches: Any = None
+    read_text: Any = None
 
     def tensors(self, image: tf.Tensor, given: Detections | None) -> tuple[Scene, tf.Tensor | None]:
         """A photo's scene as tensors, and the feature map if there is a `pool` for it."""
@@ -177,22 +187,29 @@ class VisionGraphs:
             none = np.zeros((len(given), 0), np.float32)
             return Scene(none.sum(0), given.replace(detector_keys=none, encoder_keys=none))
         pixels = tf.constant(image)
-        return as_arrays(self.with_grid(self.tensors(pixels, given)[0], pixels))
+        return self.with_text(
+            as_arrays(self.with_grid(self.tensors(pixels, given)[0], pixels)), image
+        )
+
+    def with_text(self, scene: Scene, image: np.ndarray | None) -> Scene:
+        """A scene of NumPy arrays, with the image's lines of text after its other detections."""
+        if self.read_text is None or not (lines := self.read_text(image)):
+            return scene
+        own, rows = lines.replace(sources=np.full(len(lines), Origin.TEXT, object)).columns(), {}
+        for name, column in scene.detections.columns().items():
+            blank = np.full((len(lines), *column.shape[1:]), "" if column.dtype == object else 0)
+            rows[name] = np.concatenate([column, own.get(name, blank).astype(column.dtype)])
+        return scene.with_detections(Detections(**rows))
 
     def with_grid(self, scene: Scene, image: tf.Tensor) -> Scene:
         return dataclasses.replace(scene, grid=self.grid(image)) if self.grid else scene
 
     def grid_only(self, image: np.ndarray | None, given: Detections | None) -> Scene:
-        """The scene of given detections and the photo's grid, without the encoder's vectors.
-
-        Where no given object has a box, the detector's findings are added, wrong ones included.
-        """
+        """The scene of given detections, the photo's grid and its text, and no other vectors."""
         if image is None or given is None:
             return self(image, given)
-        if self.see and (given.boxes == WHOLE_PHOTO).all():
-            found = as_arrays(self.tensors(tf.constant(image), None)[0]).detections
-            given = Detections.of([*given, *found])
-        return dataclasses.replace(self(None, given), grid=self.grid(image).numpy())
+        scene = dataclasses.replace(self(None, given), grid=self.grid(image).numpy())
+        return self.with_text(scene, image)
 
     def widths(self) -> Widths:
         if self.see_at is None:

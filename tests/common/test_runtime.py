@@ -21,24 +21,17 @@ print(round(scipy.linalg.det([[2, 0], [0, 3]])))
 
 
 @pytest.mark.parametrize(
-    "flags, variables, expected",
-    [
-        ("avx2 avx512f avx512_bf16 amx_bf16", {}, "bfloat16"),
-        ("avx2 avx512f", {}, "float32"),
-        (None, {}, "float32"),
-        ("avx512_bf16", {"TF_ENABLE_ONEDNN_OPTS": "0"}, "float32"),
-        ("avx512_bf16", {"DNOC_PRECISION": "float32"}, "float32"),
-        ("avx2", {"DNOC_PRECISION": "bfloat16"}, "bfloat16"),
-    ],
+    "gpus, wanted, expected",
+    [([], "", "int8"), (["GPU:0"], "", "float32"), ([], "bfloat16", "bfloat16")],
 )
-def test_the_processor_chooses_the_precision_unless_the_user_does(
-    flags, variables, expected, tmp_path, monkeypatch
-):
-    if flags:
-        (tmp_path / "cpuinfo").write_text(f"processor\t: 0\nflags\t\t: fpu {flags}\n")
-    monkeypatch.setattr(runtime, "_CPU_INFO", tmp_path / "cpuinfo")
-    monkeypatch.setattr("tensorflow.config.get_visible_devices", lambda kind: [])
-    monkeypatch.delenv("DNOC_PRECISION", raising=False)
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
+def test_a_cpu_runs_in_eight_bits_unless_the_user_chooses(gpus, wanted, expected, monkeypatch):
+    monkeypatch.setattr("tensorflow.config.get_visible_devices", lambda kind: gpus)
+    monkeypatch.setenv("DNOC_PRECISION", wanted)
     assert runtime.precision(runtime.fastest_precision()) == expected
+
+
+def test_an_export_is_never_in_eight_bits(monkeypatch):
+    monkeypatch.setenv("DNOC_PRECISION", "int8")
+    with runtime.without_eight_bits():
+        assert runtime.precision() == "float32"
+    assert runtime.precision() == "int8"

@@ -42,8 +42,8 @@ def test_a_presets_graph_is_cached_until_the_source_changes(tmp_path, monkeypatc
     def caption():
         return Captioner("small").caption(detections=[Detection("yak", (0, 0, 1, 1))]).text
 
-    def shouted(self, scene, request, plain=DnocPlus.describe):
-        return (written := plain(self, scene, request)) | {"caption": written["caption"] + "!"}
+    def shouted(self, scene, *asked, plain=DnocPlus.describe):
+        return (written := plain(self, scene, *asked)) | {"caption": written["caption"] + "!"}
 
     assert not list((ROOT / "dnoc_tf/bundled").rglob("*.pb"))
     monkeypatch.setenv("DNOC_CACHE", str(tmp_path))

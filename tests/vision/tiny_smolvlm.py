@@ -9,7 +9,7 @@ from dnoc_tf.modeling.fluent.tokenizer import SPECIAL
 
 WORDS = """a an the and on in of to next is two three red blue green orange brown left right middle
 circle square triangle star dog dogs cat fox otter man woman person puppy grass sits
-some Paris""".split()
+some Paris my""".split()
 
 
 def tokenizer_file():

@@ -10,9 +10,10 @@ import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detection
 from dnoc_tf.modeling.fluent import prompt
-from dnoc_tf.modeling.fluent.examples import ExampleBuilder, Piece, Slot
+from dnoc_tf.modeling.fluent.examples import ExampleBuilder, Piece
 from dnoc_tf.modeling.fluent.prompt import SLOTS
 from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
+from dnoc_tf.modeling.fluent.training_memory import Slot
 from dnoc_tf.modeling.writer import TrainingData
 from dnoc_tf.records import reading, schema
 from dnoc_tf.records.manifest import Records
@@ -101,14 +102,14 @@ def _row(tokenizer: Tokenizer, grid: tf.Tensor, *drawn: tf.Tensor) -> Batch:
     choices, used = (
         by_token(IGNORE_INDEX, IGNORE_INDEX, of_pieces[..., field]) for field in (0, 1)
     )
-    goes_on = (choices >= 0) & (owners[0] == tf.roll(owners[0], 1, 0))  # The memory writes those.
+    goes_on = (choices >= 0) & (owners[0] == tf.roll(owners[0], 1, 0))  # The rest of a noun.
     first_ids = tokenizer.encode(" " + tf.reshape(tf.transpose(nouns), [-1])).to_tensor()[:, 0]
     return Batch(
         grid=grid,
         ids=ids[0],
         tasks=by_token(1, [[2], [3]], 2 + task[:, None]),
         texts=by_token(0, 0, 1 + tf.range(count)[:, None]),
-        choices=tf.where(goes_on, IGNORE_INDEX, choices),
+        choices=tf.where(goes_on, WORD, choices),
         free=(used[:, None] // 2 ** tf.range(SLOTS) % 2 == 0) & (of_slots[:, 1] > 0),
         slot_ends=prompt.last_tokens(owners, hints)[0],
         first_ids=first_ids,

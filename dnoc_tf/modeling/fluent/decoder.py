@@ -15,7 +15,7 @@ from dnoc_tf.vision.transformer import Pretrained, Published, Tree, children, st
 
 _TEXT = "model.text_model"
 _SUPPORTED = {"model_type": ["idefics3", "smolvlm"]}
-_ADAPTER_GAIN = 2.0
+ADAPTER_GAIN = 2.0
 """LoRA's alpha over its rank."""
 
 
@@ -61,7 +61,15 @@ class Adapter(keras.layers.Layer):
         return {weight.name: tf.convert_to_tensor(weight.value) for weight in self.weights}
 
 
-def _block_weights(weights: Published, name: str) -> Tree:
+def block_names(weights: Published) -> list[str]:
+    return children(weights, f"{_TEXT}.layers")
+
+
+def head_kernel(weights: Published) -> np.ndarray:
+    return np.array(weights["lm_head.weight"] * weights[f"{_TEXT}.norm.weight"]).T
+
+
+def block_weights(weights: Published, name: str) -> Tree:
     def kernel(*parts: str) -> np.ndarray:
         return np.concatenate([weights[f"{name}.{part}_proj.weight"] for part in parts]).T
 
@@ -77,7 +85,7 @@ def _block_weights(weights: Published, name: str) -> Tree:
 
 
 def _adapted(weights: Tree, name: str, x: tf.Tensor) -> tf.Tensor:
-    return x @ weights[name] + (x @ weights[f"{name}_down"] * _ADAPTER_GAIN) @ weights[f"{name}_up"]
+    return x @ weights[name] + (x @ weights[f"{name}_down"] * ADAPTER_GAIN) @ weights[f"{name}_up"]
 
 
 class _Tokens(NamedTuple):
@@ -99,14 +107,12 @@ class Decoder(Pretrained):
     """
 
     def __init__(self, weights: Published, sizes: Sizes) -> None:
-        blocks = children(weights, f"{_TEXT}.layers")
-        tree = {
-            "words": weights[f"{_TEXT}.embed_tokens.weight"],
-            "blocks": stacked(blocks, functools.partial(_block_weights, weights)),
-            "head": (weights["lm_head.weight"] * weights[f"{_TEXT}.norm.weight"]).T,
-        }
-        super().__init__(tree)
+        super().__init__({"words": weights[f"{_TEXT}.embed_tokens.weight"], **self._held(weights)})
         self.sizes = sizes
+
+    def _held(self, weights: Published) -> Tree:
+        blocks = stacked(block_names(weights), functools.partial(block_weights, weights))
+        return {"blocks": blocks, "head": head_kernel(weights)}
 
     def embed(self, ids: tf.Tensor) -> tf.Tensor:
         return tf.gather(tf.convert_to_tensor(self.tree["words"]), ids)
@@ -131,8 +137,7 @@ class Decoder(Pretrained):
           The last states, [B, Q, W], with a root mean square of 1; and the cache with these tokens.
         """
         sizes, tokens = self.sizes, self._tokens(visible)
-        stack = {**self.tree["blocks"], **adapter.tree()}
-        stack = tf.nest.map_structure(tf.convert_to_tensor, stack)
+        stack = tf.nest.map_structure(tf.convert_to_tensor, self._stack(adapter))
         rows = tf.gather_nd(x, tokens.places)
         if cache is None:
             for parts in zip(*map(tf.unstack, stack.values()), strict=True):
@@ -149,6 +154,10 @@ class Decoder(Pretrained):
             _, rows, new = tf.while_loop(lambda layer, *_: layer < sizes.layers, step, start)
             cache = tf.concat([cache, tf.transpose(new.stack(), [1, 0, 2, 3, 4])], 3)
         return tf.scatter_nd(tokens.places, self._norm(rows), [*tokens.shape, sizes.width]), cache
+
+    def _stack(self, adapter: Adapter) -> Tree:
+        """What `_project` and `_finish` need of each block, along a first axis."""
+        return {**self.tree["blocks"], **adapter.tree()}
 
     def empty_cache(self, batch: tf.Tensor) -> tf.Tensor:
         return tf.zeros(
@@ -171,7 +180,7 @@ class Decoder(Pretrained):
         """One block over the real tokens, [N, W]. Also gives their keys and values."""
         heads, shared, depth = self.sizes.heads, self.sizes.shared_heads, self.sizes.depth
         (batch, count), every = tokens.shape, heads + 2 * shared
-        joined = _adapted(weights, "attend", self._norm(x) * weights["attention_norm"])
+        joined = self._project(weights, x)
         turning, values = tf.split(
             tf.reshape(joined, [-1, every, depth]), [heads + shared, shared], 1
         )
@@ -185,17 +194,27 @@ class Decoder(Pretrained):
         mixed = tf.nn.softmax(tf.matmul(queries, keys, transpose_b=True) + tokens.hidden) @ values
         mixed = tf.transpose(tf.reshape(mixed, [batch, heads, count, depth]), [0, 2, 1, 3])
         mixed = tf.reshape(tf.gather_nd(mixed, tokens.places), [-1, heads * depth])
-        x += _adapted(weights, "out", mixed)
+        return self._finish(weights, x, mixed), own
 
+    def _project(self, weights: Tree, x: tf.Tensor) -> tf.Tensor:
+        """A block before attention: the queries, keys and values, side by side."""
+        return _adapted(weights, "attend", self._norm(x) * weights["attention_norm"])
+
+    def _finish(self, weights: Tree, x: tf.Tensor, mixed: tf.Tensor) -> tf.Tensor:
+        """A block after attention."""
+        x += _adapted(weights, "out", mixed)
         rows = self._norm(x) * weights["mlp_norm"]
         wide = tf.nn.silu(rows @ weights["gate"]) * (rows @ weights["widen"])
-        return x + _adapted(weights, "narrow", wide), own
+        return x + _adapted(weights, "narrow", wide)
 
 
 @functools.cache
-def pretrained(model: HubModel) -> tuple[Tokenizer, Decoder]:
-    """Reads a model's tokenizer and decoder, once for all the writers that use them."""
-    sizes = Sizes.of(model)
-    tokenizer = Tokenizer(files.read_json(model.path("tokenizer.json")), sizes.tokens)
+def tokenizer_of(model: HubModel) -> Tokenizer:
+    return Tokenizer(files.read_json(model.path("tokenizer.json")), Sizes.of(model).tokens)
+
+
+@functools.cache
+def pretrained(model: HubModel) -> Decoder:
+    """Reads a model's decoder, once for all the writers that use it."""
     with tf.init_scope():
-        return tokenizer, Decoder(model.weights("lm_head.weight"), sizes)
+        return Decoder(model.weights("lm_head.weight"), Sizes.of(model))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from dnoc_tf.common.tensors import index_in, label_keys
-from dnoc_tf.formats.detections import Detections
-from dnoc_tf.modeling.fluent.examples import PERSON
+from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.modeling.fluent.prompt import Asked
+from dnoc_tf.modeling.fluent.training_memory import PERSON
 from dnoc_tf.selection import naming
-from dnoc_tf.text import names, word_lists
+from dnoc_tf.text import names, quotations, word_lists
 from dnoc_tf.text.vocabulary import Vocabulary
 
 _ANY_THING = "object"
@@ -22,6 +22,7 @@ class Hints(NamedTuple):
       nouns: The singular and the plural that the decoder reads in place of each name.
       readable: Which can fill a placeholder. People are named by ordinary words.
       proper: Which names are proper nouns, with no article and no plural.
+      quoted: Which are lines of text.
       numbers: Whether the singular, and whether the plural, agrees with the boxes.
       asked: `Asked` values, which are not `NO` where a sentence must name the slot.
       novel: Which labels no training memory held as one of the detector's classes.
@@ -31,6 +32,7 @@ class Hints(NamedTuple):
     nouns: tf.Tensor
     readable: tf.Tensor
     proper: tf.Tensor
+    quoted: tf.Tensor
     numbers: tf.Tensor
     asked: tf.Tensor
     novel: tf.Tensor
@@ -61,13 +63,17 @@ def hints_of(found: Detections, vocabulary: Vocabulary) -> Hints:
     as_printed = stand_in == ""
     nouns = naming.names_of(stand_in, vocabulary)[..., :2]
     nouns = tf.where(as_printed[..., None], label_keys(printed), nouns)
+    quoted = found.sources == Origin.TEXT
+    first_words = tf.strings.regex_replace(printed, *quotations.FIRST_WORDS)
+    nouns = tf.where(quoted[..., None], first_words, nouns)
     readable = filled & ~(as_printed & (nouns[..., 0] == PERSON))
 
     # One box may hold a heap of lemons, but a name that is new to the decoder follows its boxes.
     uncounted = found.names[..., naming.UNIT] != ""
     only_plural = found.binding & ~proper & ((found.counts > 1) | (uncounted & ~as_printed))
-    only_singular = ~as_printed & ~only_plural
+    only_singular = (~as_printed | quoted) & ~only_plural
     number = tf.where(only_plural, Asked.PLURAL, tf.where(only_singular, Asked.SINGULAR, Asked.ANY))
+    number = tf.where(proper, Asked.NAMED, tf.where(quoted, Asked.ANY, number))
 
     trained = list(map(names.label_key, vocabulary.known))
     return Hints(
@@ -75,6 +81,7 @@ def hints_of(found: Detections, vocabulary: Vocabulary) -> Hints:
         nouns=tf.where(filled[..., None], nouns, ""),
         readable=readable,
         proper=proper,
+        quoted=quoted,
         numbers=tf.stack([~only_plural, ~only_singular], 2),
         asked=tf.where(found.mention, tf.where(readable, number, Asked.ANY), Asked.NO),
         novel=index_in(label_keys(found.labels), trained) < 0,

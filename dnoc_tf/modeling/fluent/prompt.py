@@ -1,8 +1,8 @@
 """What the decoder reads before it writes, as strings for `Tokenizer.lay_out`.
 
-User: <the image> Hints: 2 dog, frisbee,      the opening, which lists the memory
-Caption. Assistant                            the task
-on dogs:                                      the request: what the sentence must name
+User: <the image> Hints: 2 dog, "NO ENTRY",      the opening, which lists the memory
+Caption. Assistant                               the task
+on dogs:                                         the request: what the sentence must name
 """
 
 import enum
@@ -10,8 +10,10 @@ import enum
 import tensorflow as tf
 
 from dnoc_tf.modeling.fluent.tokenizer import AROUND_IMAGE, END, IMAGE, START, WHOLE_IMAGE
+from dnoc_tf.text import quotations, word_lists
 
-SLOTS = 8
+OBJECT_SLOTS = 8
+SLOTS = OBJECT_SLOTS + quotations.MOST_LINES
 _BEFORE_IMAGE = START, "User:", AROUND_IMAGE, WHOLE_IMAGE
 _AFTER_IMAGE = AROUND_IMAGE, "Hints:"
 _LARGEST_COUNT = 9
@@ -20,12 +22,14 @@ TASKS = [[f"\n{task}.", END, "\nAssistant"] for task in ("Caption", "Describe")]
 
 
 class Asked(enum.IntEnum):
-    """Whether a sentence must name a slot, and in which number."""
+    """Whether a sentence must name a slot, and in which number or as a proper noun."""
 
     NO = 0
     ANY = 1
     SINGULAR = 2
     PLURAL = 3
+    NAMED = 4
+    SETTING = 5  # No slot is named, and the sentence tells only the setting.
 
 
 def opening(grid: tf.Tensor, nouns: tf.Tensor, counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -53,8 +57,10 @@ def opening(grid: tf.Tensor, nouns: tf.Tensor, counts: tf.Tensor) -> tuple[tf.Te
 def request(nouns: tf.Tensor, asked: tf.Tensor) -> tf.Tensor:
     """One piece for each row of `Asked` values, [B, S]. Its colon is a piece of its own."""
     said = tf.where(asked == Asked.PLURAL, nouns[..., 1], nouns[..., 0])
-    said = tf.where(asked == Asked.SINGULAR, " a ", " ") + said + ","
+    before = {Asked.SINGULAR: " a ", Asked.NAMED: f" {word_lists.NAMING} "}
+    said = tf.gather([before.get(each, " ") for each in Asked], asked) + said + ","
     listed = tf.strings.reduce_join(tf.where(asked == Asked.NO, "", said), -1)
+    listed = tf.where(tf.reduce_any(asked == Asked.SETTING, -1), " the setting,", listed)
     return tf.strings.regex_replace(listed, "^(.+),$", r" on\1")
 
 

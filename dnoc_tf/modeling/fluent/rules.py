@@ -1,6 +1,6 @@
 """The form of the fluent writer's text: where it may end, and what it may not write next.
 
-These rules know punctuation and function words. What is said of a photo is left to the model.
+These rules know punctuation, function words and words for people. The rest is left to the model.
 """
 
 import re
@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from dnoc_tf.common.tensors import index_in
+from dnoc_tf.modeling.beam_search import IMPOSSIBLE
 from dnoc_tf.modeling.fluent.tokenizer import Tokenizer
 from dnoc_tf.text import nouns, word_lists
 
@@ -24,24 +25,35 @@ def _any_of(words: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(words)))
 
 
+_PEOPLE = sum([*word_lists.BY_SEX, *word_lists.BY_SEX_IN_PLURAL], ())
+_PEOPLE += (*"person people child children kid kids baby couple family skin".split(),)
+_SENSITIVE = (
+    rf"(?i).*\b({_any_of(word_lists.SENSITIVE)}|({_any_of(word_lists.SENSITIVE_BEFORE_PEOPLE)}|fair"
+    rf"|light|olive)( young| old| elderly| little)? ({_any_of(_PEOPLE)}))"
+)
+
+
 class TokenKinds(NamedTuple):
     """Masks over the tokenizer's ids.
 
     Attributes:
-      quotable: Whole characters with no line break and no double space.
-      plain: Those that may also stand outside quotes: no capital letter, and so no proper noun.
+      printable: Whole characters with no line break, double space or double quote: only the
+        memory writes a quotation.
+      plain: Those with no capital letter, and so no proper noun.
       stops: Those with a mark that ends a sentence.
       endings: Those that would run on from the word before them.
+      after_noun: Those that do not make a modifier of the noun before them.
       people: Words for people.
       content: Whole words that are not function words.
       setting: Words for a setting, and punctuation. A word of several tokens is not among them,
         since the search could not be kept from misspelling it.
     """
 
-    quotable: np.ndarray
+    printable: np.ndarray
     plain: np.ndarray
     stops: np.ndarray
     endings: np.ndarray
+    after_noun: np.ndarray
     people: np.ndarray
     content: np.ndarray
     setting: np.ndarray
@@ -53,13 +65,18 @@ class TokenKinds(NamedTuple):
         def mask(pattern: str) -> np.ndarray:
             return np.array(list(map(bool, map(re.compile(pattern).fullmatch, texts))))
 
-        quotable = mask(r" | ?[^\s\ufffd\x00-\x1f]+")
-        plain = quotable & np.array([text == text.lower() for text in texts])
-        people = mask(f" ({_any_of(word_lists.PEOPLE)})")
-        content = mask(r" \w+") & ~mask(f" ({_any_of(word_lists.UNFINISHED)})")
+        printable = mask(r' | ?[^\s"“”\ufffd\x00-\x1f]+')
         words = {f" {word}" for word in nouns.setting_words()}
-        setting = np.array([text in words for text in texts]) | mask(r"[ -/:-@]+")
-        return cls(quotable, plain, mask(r".*[.!?].*"), mask(r"\w.*"), people, content, setting)
+        return cls(
+            printable=printable,
+            plain=printable & np.array([text == text.lower() for text in texts]),
+            stops=mask(r".*[.!?].*"),
+            endings=mask(r"\w.*"),
+            after_noun=mask(rf"[,.]| ({word_lists.AFTER_A_NOUN})"),
+            people=mask(f" ({_any_of(word_lists.PEOPLE)})"),
+            content=mask(r" \w+") & ~mask(f" ({_any_of(word_lists.UNFINISHED)})"),
+            setting=np.array([text in words for text in texts]) | mask(r"[ -/:-@]+"),
+        )
 
 
 class Progress(NamedTuple):
@@ -68,37 +85,78 @@ class Progress(NamedTuple):
     Attributes:
       between: Whether a sentence has just ended, or none has begun.
       after_article: Whether a proper noun may follow, since its article can be dropped.
+      needs_name: Whether one must follow.
+      needs_quotation: Whether one must follow, as after "titled".
       numeral: The number that opens the present noun phrase, as in "two brown", or 0.
     """
 
-    quoting: tf.Tensor
     between: tf.Tensor
     after_article: tf.Tensor
+    needs_name: tf.Tensor
+    needs_quotation: tf.Tensor
     numeral: tf.Tensor
     may_end: tf.Tensor
     must_end: tf.Tensor
 
     @classmethod
     def of(cls, texts: tf.Tensor, detail: tf.Tensor) -> "Progress":
-        bare = _replace(_replace(texts, r'"[^"]*[.!?]"', "Q."), '"[^"]*"', "Q")
-        quoting = _matches(bare, '.*".*')
-        between = _matches(bare, r"|.*[.!?]") & ~quoting
-        sentences = tf.strings.length(_replace(_replace(bare, r"[.!?]( |$)", "\n"), ".", ""))
-        finished = _matches(bare, rf"( \S+){{{_FEWEST_WORDS},}}") & ~quoting
-        finished &= ~_matches(bare, rf".* ({_any_of(word_lists.UNFINISHED)})|.*[ ,;:-]")
+        between, needs_name = _matches(texts, r"|.*[.!?]"), is_naming(texts)
+        needs_quotation = _matches(texts, r".* (titled|entitled|says|saying)")
+        sentences = tf.strings.length(_replace(_replace(texts, r"[.!?]( |$)", "\n"), ".", ""))
+        finished = _matches(texts, rf"( \S+){{{_FEWEST_WORDS},}}") & ~needs_name & ~needs_quotation
+        finished &= ~_matches(texts, rf".* ({_any_of(word_lists.UNFINISHED)})|.*[ ,;:-]")
+        finished &= ~_matches(
+            texts, rf".* an?( ({_any_of(word_lists.ADJECTIVES - {'orange'})}|and))+"
+        )
 
         opens = word_lists.UNFINISHED - set(word_lists.NUMERALS) - {"and"}
-        phrase = _replace(bare, rf"^.* ({_any_of(opens)}|\w+ing)\b", "")
+        phrase = _replace(texts, rf"^.* ({_any_of(opens)}|\w+ing)\b", "")
         numeral = _replace(phrase, rf"^.*\b({_any_of(word_lists.NUMERALS)})\b.*$", r"\1")
         values = [0, *word_lists.NUMERALS.values()]
         return cls(
-            quoting=quoting,
             between=between,
-            after_article=_matches(bare, rf".* ({_any_of(word_lists.ARTICLES)})"),
+            after_article=needs_name | _matches(texts, rf".* ({_any_of(word_lists.ARTICLES)})"),
+            needs_name=needs_name,
+            needs_quotation=needs_quotation,
             numeral=tf.gather(values, index_in(numeral, list(word_lists.NUMERALS)) + 1),
             may_end=tf.where(detail, between & (sentences >= _SENTENCES[0]), finished),
             must_end=detail & between & (sentences >= _SENTENCES[1]),
         )
+
+
+def is_naming(texts: tf.Tensor) -> tf.Tensor:
+    """Which texts end with the word that stands before a proper noun."""
+    return _matches(texts, f".* {word_lists.NAMING}")
+
+
+def is_sensitive(texts: tf.Tensor) -> tf.Tensor:
+    """Which texts end with a person's race, skin colour, religion or disability."""
+    return _matches(texts, _SENSITIVE)
+
+
+def without_guessed_sex(words: tf.Tensor, tokenizer: Tokenizer, least: float) -> tf.Tensor:
+    """Log-probabilities, [A, K, V], with "person" for "man" and "woman" where that is a guess.
+
+    It is one where the words for a sex have less than the `least` share of those for either.
+    """
+    ids = {text.decode(errors="replace"): place for place, text in enumerate(tokenizer.texts)}
+    for neutral, sexes in (
+        (" person", word_lists.BY_SEX),
+        (" people", word_lists.BY_SEX_IN_PLURAL),
+    ):
+        male, female = ([ids[f" {word}"] for word in sex if f" {word}" in ids] for sex in sexes)
+        if not (male and female and neutral in ids):
+            continue
+        sums = [
+            tf.reduce_logsumexp(tf.gather(words, sex, axis=2), 2, True) for sex in (male, female)
+        ]
+        shares = tf.sigmoid(sums[0] - sums[1]), tf.sigmoid(sums[1] - sums[0])
+        every = tf.reduce_logsumexp(tf.concat([*sums, words[..., ids[neutral], None]], 2), 2, True)
+        places = np.arange(tokenizer.size)
+        words = tf.where((tf.maximum(*shares) < least) & (places == ids[neutral]), every, words)
+        for sex, share in zip((male, female), shares, strict=True):
+            words = tf.where((share < least) & np.isin(places, sex), IMPOSSIBLE, words)
+    return words
 
 
 def ends_with_any(texts: tf.Tensor, phrases: tf.Tensor) -> tf.Tensor:

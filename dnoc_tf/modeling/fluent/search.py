@@ -25,7 +25,7 @@ from dnoc_tf.selection.select import Offer
 
 _LONGEST_CAPTION, _LONGEST_DESCRIPTION = 48, 128
 """In tokens. A text that has not ended by then is cut."""
-_NOUN_TOKENS = 8
+_NOUN_TOKENS = 16
 _SHORTLIST = 16
 """How many of the likeliest words the rules are applied to."""
 
@@ -49,6 +49,8 @@ class _Image(NamedTuple):
     printed: tf.Tensor  # [A, P], after a space, and with no mark that `Progress` counts
     agrees: tf.Tensor  # [A, P]
     proper: tf.Tensor  # [A, P]
+    quoted: tf.Tensor  # [A, P]
+    binding: tf.Tensor  # [A, P]
     exact_count: tf.Tensor  # [A, P], the only numeral that may stand before it; 0 for any
     bonuses: tf.Tensor  # [A, P]
     required: tf.Tensor  # [A, P]
@@ -64,6 +66,7 @@ class _Sentence(NamedTuple):
     unread: tf.Tensor  # [A, K, _NOUN_TOKENS], the rest of a noun
     text: tf.Tensor  # [A, K]
     used: tf.Tensor  # [A, K, S], the slots named since the last full stop
+    after_name: tf.Tensor  # [A, K], whether it ends with a caller's name in the singular
 
 
 def _both(values: tf.Tensor) -> tf.Tensor:
@@ -87,18 +90,22 @@ class FluentSearch:
       detail_bonus: The same for a description.
       hint_bonus: Added for naming a hint, times its score.
       novel_bonus: Takes its place for a name that is not one of the classes seen in training.
+      quotation_bonus: Takes its place for a line of text.
       repeat_penalty: Subtracted where a caption uses a word again, unless it is a function word.
       capitals: Whether capital letters may stand outside quotes. Without them the model does not
         guess the names of places, brands and people.
+      sure_of_sex: "man" needs this share of the probability of "man" or "woman", and so on.
     """
 
-    beam_width: int = 3
+    beam_width: int = 4
     token_bonus: float = 0.0
     detail_bonus: float = 0.4
     hint_bonus: float = 0.5
     novel_bonus: float = 2.5
     repeat_penalty: float = 1.0
     capitals: bool = False
+    quotation_bonus: float = 0.5
+    sure_of_sex: float = 0.8
 
     def __post_init__(self) -> None:
         if not isinstance(self.beam_width, int) or self.beam_width < 1:
@@ -123,13 +130,17 @@ class FluentSearch:
         noun_ids = tokenizer.encode(" " + tf.reshape(by_placeholder(hints.nouns), [-1]))
         noun_ids = fit(noun_ids.to_tensor(), _NOUN_TOKENS)
         bonuses = tf.where(hints.novel, float(self.novel_bonus), float(self.hint_bonus))
+        bonuses = tf.where(hints.quoted, float(self.quotation_bonus), bonuses)
+        printed = tf.strings.regex_replace(by_placeholder(found.names[..., :2]), '[".!?]', "")
         kinds = TokenKinds.of(tokenizer)
         image = _Image(
             prompted,
             tf.reshape(noun_ids, [batch, 2 * SLOTS, _NOUN_TOKENS]),
-            " " + tf.strings.regex_replace(by_placeholder(found.names[..., :2]), '[".!?]', ""),
+            " " + tf.where(_both(hints.quoted), "Q", printed),
             by_placeholder(hints.numbers),
             _both(hints.proper),
+            _both(hints.quoted),
+            _both(found.binding),
             _both(tf.where(hints.numbers[..., 0], 0, found.counts)),
             _both(tf.where(asked, 0.0, bonuses * found.scores)),
             _both(asked & hints.readable),
@@ -142,6 +153,7 @@ class FluentSearch:
             tf.zeros([batch, _NOUN_TOKENS], tf.int32),
             tf.fill([batch], ""),
             tf.zeros([batch, SLOTS], tf.bool),
+            tf.zeros([batch], tf.bool),
         )
         required = tf.reduce_sum(tf.cast(asked & hints.readable, tf.int32), 1)
         required += tf.cast(image.needs_person, tf.int32)
@@ -177,20 +189,28 @@ class _Step:
             image.readable[:, None] & ~used,
         )
 
-        allowed = self._allowed_words(progress, tokens[..., tf.maximum(time - 1, 0)])
-        allowed &= image.allowed[:, None]
+        said = tf.reduce_any(tokens[..., None] - size == tf.range(2 * SLOTS), 2)
+        said = _both(said[..., :SLOTS] | said[..., SLOTS:])
+        required = image.required[:, None] & ~said
+        # A description names its subject in its first sentence.
+        waits = tf.reduce_any(required, 2) & ~tf.reduce_any(image.required[:, None] & said, 2)
+        after_noun = tokens[..., tf.maximum(time - 1, 0)] >= size
+
+        words = rules.without_guessed_sex(words, self.tokenizer, self.settings.sure_of_sex)
+        allowed = self._allowed_words(progress, now, after_noun, waits) & image.allowed[:, None]
         of_words, shortlist = tf.math.top_k(tf.where(allowed, words, IMPOSSIBLE), _SHORTLIST)
         log_probs = [placeholders, of_words]
         of_words += self._word_penalties(time, tokens, shortlist, used, image)
         written = now.text[..., None] + tf.gather(texts, shortlist)
-        of_words = tf.where(rules.ends_with_any(written, self.excluded), IMPOSSIBLE, of_words)
+        has_name = tf.reduce_any(image.proper[:, None] & ~_both(used), 2, keepdims=True)
+        unwanted = rules.ends_with_any(written, self.excluded) | rules.is_sensitive(written)
+        of_words = tf.where(unwanted | (rules.is_naming(written) & ~has_name), IMPOSSIBLE, of_words)
 
-        said = tf.reduce_any(tokens[..., None] - size == tf.range(2 * SLOTS), 2)
-        said = _both(said[..., :SLOTS] | said[..., SLOTS:])
-        required = image.required[:, None] & ~said
         placeholders += tf.where(said, 0.0, image.bonuses[:, None])
         excluded = rules.ends_with_any(now.text[..., None] + image.printed[:, None], self.excluded)
         fits = self._fitting(progress, image) & (required | ~excluded)
+        fits &= ~(said & image.quoted[:, None]) & ~now.after_name[..., None]
+        fits &= ~(after_noun[..., None] & image.binding[:, None])
         placeholders = tf.where(fits, placeholders, IMPOSSIBLE)
 
         zero = tf.zeros_like(shortlist[..., :1])
@@ -215,13 +235,16 @@ class _Step:
             tf.concat([zero, zero + size + 2 * SLOTS, choices], 2),
         )
 
-    def _allowed_words(self, progress: Progress, last: tf.Tensor) -> tf.Tensor:
-        """[A, K, V]. A caption has no full stop, and no letter may run on from a name."""
+    def _allowed_words(
+        self, progress: Progress, now: _Sentence, after_noun: tf.Tensor, waits: tf.Tensor
+    ) -> tf.Tensor:
+        """[A, K, V]. A caption has no full stop, and a name is never part of a longer noun."""
         kinds = self.kinds
-        allowed = tf.where(self.detail, True, ~kinds.stops)
-        allowed &= kinds.quotable if self.settings.capitals else kinds.plain
-        allowed = tf.where(progress.quoting[..., None], kinds.quotable, allowed)
-        return allowed & ~((last >= self.tokenizer.size)[..., None] & kinds.endings)
+        allowed = kinds.printable if self.settings.capitals else kinds.plain
+        allowed = ~((waits | ~self.detail)[..., None] & kinds.stops) & allowed
+        allowed &= ~(after_noun[..., None] & kinds.endings)
+        allowed &= ~now.after_name[..., None] | kinds.after_noun
+        return allowed & ~(progress.needs_name | progress.needs_quotation)[..., None]
 
     def _end_and_noun(
         self, time: tf.Tensor, words: tf.Tensor, progress: Progress, now: _Sentence
@@ -249,12 +272,14 @@ class _Step:
         piece = tf.where(is_word & (time > 0), tf.gather(texts, tf.minimum(last, size - 1)), "")
         piece = tf.where(is_placeholder, tf.gather(image.printed, choice, batch_dims=1), piece)
         named = is_placeholder[..., None] & (choice[..., None] % SLOTS == tf.range(SLOTS))
+        is_name = tf.gather(image.binding, choice, batch_dims=1) & (choice < SLOTS)
         batch, beams = tf.unstack(tf.shape(last))
         return tf.where(is_word, last, unread[..., 0]), _Sentence(
             tf.concat([before.visible, tf.eye(beams, batch_shape=[batch], dtype=tf.bool)], 2),
             tf.pad(unread[..., 1:], [[0, 0], [0, 0], [0, 1]]),
             before.text + piece,
             before.used | named,
+            tf.where(is_placeholder, is_name, before.after_name & ~is_word),
         )
 
     def _fitting(self, progress: Progress, image: _Image) -> tf.Tensor:
@@ -262,19 +287,26 @@ class _Step:
         numeral, count = progress.numeral[..., None], image.exact_count[:, None]
         fits = image.agrees[:, None] & ((numeral == 0) | (count == 0) | (numeral == count))
         fits &= ~image.proper[:, None] | (progress.between | progress.after_article)[..., None]
-        return fits & ~progress.quoting[..., None]
+        fits &= image.proper[:, None] | ~progress.needs_name[..., None]
+        return fits & ~tf.where(
+            image.quoted[:, None], progress.between[..., None], progress.needs_quotation[..., None]
+        )
 
     def _word_penalties(
         self, time: tf.Tensor, tokens: tf.Tensor, words: tf.Tensor, used: tf.Tensor, image: _Image
     ) -> tf.Tensor:
-        """[A, K, C]. A free slot's one-token noun is no ordinary word: the memory says it."""
+        """[A, K, C]. Only the memory says a caller's one-token noun, and nothing is said twice."""
         free = _both(image.readable[:, None] & ~used) & (image.noun_ids[:, None, :, 1] == 0)
+        free &= image.binding[:, None]
         is_noun = words[..., None] == image.noun_ids[:, None, None, :, 0]
         taken = tf.reduce_any(is_noun & free[..., None, :], -1)
         again = rules.repeats(tokens, time, words, 1) | tf.reduce_any(
             is_noun & _both(used)[..., None, :], -1
         )
-        again &= tf.gather(self.kinds.content, words) & ~self.detail
+        content = tf.constant([*self.kinds.content, *[False] * (2 * SLOTS + 1)])
+        after_content = tf.gather(content, tokens[..., tf.maximum(time - 1, 0), None])
+        taken |= rules.repeats(tokens, time, words, 2) & after_content & tf.gather(content, words)
+        again &= tf.gather(content, words) & ~self.detail
         return tf.where(
             taken, IMPOSSIBLE, tf.where(again, -float(self.settings.repeat_penalty), 0.0)
         )

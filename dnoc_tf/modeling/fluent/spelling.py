@@ -5,10 +5,12 @@ import functools
 import tensorflow as tf
 
 from dnoc_tf.common.tensors import following, index_in, label_keys
-from dnoc_tf.modeling.choosing import Sentences
+from dnoc_tf.modeling.beam_search import Found
+from dnoc_tf.modeling.choosing import Candidates, Sentences
 from dnoc_tf.modeling.fluent.hints import Hints
 from dnoc_tf.modeling.fluent.prompt import SLOTS
 from dnoc_tf.modeling.fluent.search import by_placeholder
+from dnoc_tf.modeling.fluent.shortening import Shortening
 from dnoc_tf.modeling.fluent.tokenizer import Tokenizer
 from dnoc_tf.selection import naming
 from dnoc_tf.text import names, word_lists
@@ -17,8 +19,9 @@ from dnoc_tf.text.placeholders import PL, PL_PLURAL
 _replace, _matches = tf.strings.regex_replace, tf.strings.regex_full_match
 
 
-def _words(tokens: tf.Tensor, tokenizer: Tokenizer) -> tuple[tf.Tensor, tf.Tensor]:
-    """Joins tokens, [B, T], into words with their spaces, and each one's placeholder or -1."""
+def _words(found: Found, tokenizer: Tokenizer) -> list[tf.Tensor]:
+    """Tokens, [B, T], as words with their spaces, placeholders or -1, and log-probabilities."""
+    tokens, log_probs = found.tokens, tf.where(found.tokens == 0, 0.0, found.log_probs)
     size, (batch, steps) = tokenizer.size, tf.unstack(tf.shape(tokens))
     pieces = tf.gather(tokenizer.texts, tf.where(tokens < size, tokens, 0))
     choices = tf.where((tokens >= size) & (tokens < size + 2 * SLOTS), tokens - size, -1)
@@ -31,7 +34,8 @@ def _words(tokens: tf.Tensor, tokenizer: Tokenizer) -> tuple[tf.Tensor, tf.Tenso
     places, count = tf.reshape(places, [-1]), batch * steps
     words = tf.strings.unsorted_segment_join(tf.reshape(pieces, [-1]), places, count)
     choices = tf.maximum(tf.math.unsorted_segment_max(tf.reshape(choices, [-1]), places, count), -1)
-    return tf.reshape(words, tf.shape(tokens)), tf.reshape(choices, tf.shape(tokens))
+    log_probs = tf.math.unsorted_segment_sum(tf.reshape(log_probs, [-1]), places, count)
+    return [tf.reshape(column, tf.shape(tokens)) for column in (words, choices, log_probs)]
 
 
 def _grounded(words: tf.Tensor, chosen: tf.Tensor, hints: Hints) -> tf.Tensor:
@@ -51,20 +55,25 @@ def _grounded(words: tf.Tensor, chosen: tf.Tensor, hints: Hints) -> tf.Tensor:
 
 def _capitalised(words: tf.Tensor, is_name: tf.Tensor) -> tf.Tensor:
     """With a capital at the start of each sentence, unless a caller's name stands there."""
-    before = tf.where(is_name, "", words)[:, :-1]  # "Rex Jr." ends no sentence.
-    before = tf.pad(before, [[0, 0], [1, 0]], constant_values=".")
-    opens = _matches(before, r'.*[.!?]"?') & _matches(words, r" \pL.*") & ~is_name
+    letters = _matches(words, r" \pL.*") | is_name
+    stops = tf.cumsum(tf.cast(_matches(words, r".*[.!?]") & ~is_name, tf.int32), 1)  # Not "Rex Jr."
+    earlier = tf.range(words.shape[1]) < tf.range(words.shape[1])[:, None]
+    follows = tf.reduce_any((stops[:, None] == stops[..., None]) & letters[:, None] & earlier, 2)
+    opens = letters & ~follows & ~is_name
     first = tf.strings.upper(_replace(words, r"^( .).*", r"\1"), "utf-8")
     return tf.where(opens, first + _replace(words, "^ .", ""), words)
 
 
 def spell(
-    hints: Hints, tokenizer: Tokenizer, detail: tf.Tensor, tokens: tf.Tensor, images: tf.Tensor
-) -> Sentences:
-    """Rows of `FluentSearch`'s tokens, [N, T], each for one of the `images`, [N]."""
-    take = functools.partial(tf.gather, indices=images)
+    found: Found, hints: Hints, tokenizer: Tokenizer, shortening: Shortening, detail: tf.Tensor
+) -> Candidates:
+    """Writes out each of `FluentSearch`'s texts, and shortens it where the writer is unsure."""
+    count, steps = found.tokens.shape[1:]
+    take = functools.partial(tf.repeat, repeats=count, axis=0)
     hints = Hints(hints.found.map(take), *map(take, hints[1:]))
-    words, choices = _words(tokens, tokenizer)
+    words, choices, log_probs = _words(
+        Found(*(tf.reshape(x, [-1, steps]) for x in found)), tokenizer
+    )
     chosen = tf.where(choices >= 0, choices % SLOTS, -1)
 
     def of_slot(values: tf.Tensor) -> tf.Tensor:
@@ -76,16 +85,21 @@ def spell(
     )
     words = tf.where(choices < 0, words, " " + printed)
 
-    before_name = (chosen < 0) & following(chosen >= 0)
+    before_name = (chosen < 0) & following((chosen >= 0) & ~of_slot(hints.quoted))
     article = following(of_slot(hints.found.names[..., naming.ARTICLE]))
-    is_article = before_name & _matches(words, " (a|an|the)")
+    is_article = before_name & _matches(words, f" (a|an|the|{word_lists.NAMING})")
     mended = tf.where(words == " the", words, " " + article)
     words = tf.where(is_article, tf.where(article == names.NO_ARTICLE, "", mended), words)
     # In "a red <PL>", the name "red fox" says the colour itself.
     first_word = following(_replace(tf.strings.lower(words, "utf-8"), r"^( \S+) .*", r"\1"))
     words = tf.where(before_name & (words == first_word), "", words)
 
+    template = tf.where(template == f" {word_lists.NAMING}", "", template)
+
     chosen = _grounded(words, chosen, hints)
-    is_name = (chosen >= 0) & of_slot(hints.found.binding & hints.readable)
-    words = tf.where(detail, _capitalised(words, is_name), words)
-    return Sentences(template, words, chosen)
+    is_name = (chosen >= 0) & of_slot((hints.found.binding & hints.readable) | hints.quoted)
+    fixed = is_name | ((chosen >= 0) & of_slot(hints.found.mention))
+    sentences = shortening(Sentences(template, words, chosen), log_probs, fixed, detail)
+    words = tf.where(detail, _capitalised(sentences.words, is_name), sentences.words)
+    rows = sentences._replace(words=words)
+    return Candidates(Sentences(*(tf.reshape(x, [-1, count, steps]) for x in rows)), found)

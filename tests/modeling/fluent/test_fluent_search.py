@@ -8,10 +8,11 @@ import pytest
 import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
-from dnoc_tf.modeling.choosing import Candidates, choose
+from dnoc_tf.modeling.choosing import choose
 from dnoc_tf.modeling.fluent.hints import hints_of
-from dnoc_tf.modeling.fluent.prompt import SLOTS
+from dnoc_tf.modeling.fluent.prompt import OBJECT_SLOTS
 from dnoc_tf.modeling.fluent.search import FluentSearch, Prompted
+from dnoc_tf.modeling.fluent.shortening import Shortening
 from dnoc_tf.modeling.fluent.spelling import spell
 from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
 from dnoc_tf.selection.select import MemoryRules, select
@@ -47,26 +48,28 @@ def _written(table, columns, request):
         of_nouns = tf.gather(words, first_ids, axis=2, batch_dims=1)
         return words, tf.where(tf.tile(free, [1, 1, 2]), of_nouns, -1e9), prompted
 
-    rules = MemoryRules(VOCABULARY, SLOTS, by_class=True, max_mentions=6, min_hint_score=0.8)
+    rules = MemoryRules(VOCABULARY, OBJECT_SLOTS, True, 0.0, 6, min_hint_score=0.8, lines=4)
     slots = select(Scene(None, Detections(**columns)), request, rules)
     hints = hints_of(slots.found, VOCABULARY)
-    search = FluentSearch(token_bonus=0, detail_bonus=0, hint_bonus=0, novel_bonus=0)
+    search = FluentSearch(
+        token_bonus=0, detail_bonus=0, hint_bonus=0, novel_bonus=0, quotation_bonus=0
+    )
     nothing = tf.zeros([1, 1])
     prompt = tf.compat.v1.placeholder_with_default([[True]], [None, None])
     found = search.run(
         network, TOKENIZER, Prompted(nothing, nothing), prompt, hints, slots.offer, request
     )
-    candidates = Candidates.of(found, functools.partial(spell, hints, TOKENIZER, request.detail))
+    candidates = spell(found, hints, TOKENIZER, Shortening(*[-1e9] * 5), request.detail)
     return choose(candidates, slots.found, request.unfilled)
 
 
-def write(sentences, *rows, excluded=(), setting_only=False, detail=False):
+def write(sentences, *rows, excluded=(), setting_only=False, detail=False, step=1):
     """A pair of tokens is likelier the earlier its sentence stands. The first one also ends."""
     table = np.full([TOKENIZER.size] * 2, -30, np.float32)
     for rank, sentence in reversed(list(enumerate(sentences))):
         pieces = [":", f" {sentence}", *[END] * (rank == 0)]
         for pair in itertools.pairwise(TOKENIZER.encode(tf.constant(pieces)).values.numpy()):
-            table[pair] = -0.1 - rank
+            table[pair] = -0.1 - rank * step
     fields = "labels boxes scores names mention sources binding nouns".split()
     columns = {
         n: tf.constant([list(c)]) for n, c in zip(fields, zip(*rows, strict=True), strict=True)
@@ -149,10 +152,45 @@ def test_excluded_words_and_phrases_are_kept_out_during_the_search():
     assert "the grass" not in write(sentences, row("cat"), excluded=["the grass"]).text
 
 
-def test_a_capital_letter_stands_only_between_quotes():
+def test_no_capital_letter_is_written_and_only_the_memory_quotes():
     assert write(["a dog in Paris", "a dog in the grass"], row("dog")).text.count("Paris") == 0
-    assert write(['a dog in "X'], row("dog")).text != 'a dog in "X'
-    assert write(['a "X! Y" sits'], row("cat")).text.startswith('a "X')
+    assert '"' not in write(['a star on "X"', "a star on grass"], row("dog")).text
+    line = '"X y_z 5 Paris. is it!"'
+    caption = write(['a star on "X y_z 5 Paris."'], row(line, "text"))
+    assert (caption.text, caption.template) == (f"a star on {line}", "a star on <PL>")
+    assert [(m.text, m.source) for m in caption.mentions] == [(line, "text")]
+
+
+def test_a_callers_quotation_is_text_that_need_not_be_said():
+    assert write(ON_GRASS, given('"X"')).mentions == ()
+    assert write(['a star on "X"'], given('"X"')).mentions[0].source == "text"
+
+
+def test_a_name_is_no_modifier():
+    rex = row("Rex", "examples", names.proper("Rex"), "dog")
+    assert write(["the dog star on grass", "dog on"], rex).text == "Rex on grass"
+    assert write(["a dog star on grass", "dog on"], given("sks")).text == "a sks on grass"
+
+
+def test_my_stands_for_a_name_and_is_never_written():
+    rex, sentences = (
+        row("Rex", "examples", names.proper("Rex"), "dog"),
+        ["my dog on grass", "a dog"],
+    )
+    assert write(sentences, rex).text == "Rex on grass"
+    assert write(sentences, row("dog")).text == "a dog on grass"
+
+
+def test_a_guessed_sex_is_a_person_and_no_skin_colour_is_told():
+    either = ["a man on grass", "a woman on", "a cat", "a person on"]
+    assert write(either, row("cat"), step=0.3).text == "a person on grass"
+    assert write(either, row("cat"), step=3).text == "a man on grass"
+    assert write(["a brown man on grass", "a man on"], row("cat"), step=3).text == "a man on grass"
+
+
+def test_a_sentence_does_not_end_on_an_articles_adjectives():
+    caption = write(["a red and brown", "brown grass"], row("cat", score=0.1))
+    assert caption.text.startswith("a red and brown ")
 
 
 def test_detail_has_several_sentences_with_capitals_under_the_same_names():

@@ -1,0 +1,171 @@
+"""Frozen layers as a LiteRT model whose products run in eight bits, on a CPU.
+
+Weights are rounded once for each output, and activations for each row as they come. The model is
+written op by op: `tf.lite.TFLiteConverter` takes a minute for each 100 million weights.
+"""
+
+import contextlib
+import math
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import flatbuffers
+import numpy as np
+import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+
+from dnoc_tf.common import files, runtime
+from dnoc_tf.common.errors import DnocError
+
+_VERSION = 1
+"""Raise it when any `Function` is built differently, so that cached models are made again."""
+_TYPES = {
+    "float32": schema.TensorType.FLOAT32,
+    "int32": schema.TensorType.INT32,
+    "int8": schema.TensorType.INT8,
+}
+
+
+class Function:
+    """One signature of a model. Its tensors are numbers, which its methods take and give."""
+
+    def __init__(self, model: Any, name: str) -> None:
+        self._model, self._name = model, name
+        self._graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[], name=name)
+
+    def _tensor(self, shape: Sequence[int], **fields: Any) -> int:
+        self._graph.tensors.append(schema.TensorT(list(shape), **fields))
+        return len(self._graph.tensors) - 1
+
+    def _shape(self, x: int) -> list[int]:
+        return list(self._graph.tensors[x].shape)
+
+    def _op(
+        self, name: str, inputs: list[int], shape: Sequence[int], kind: str = "", **options: Any
+    ) -> int:
+        code, result = getattr(schema.BuiltinOperator, name), self._tensor(shape)
+        codes = self._model.operatorCodes
+        if code not in [each.builtinCode for each in codes]:
+            codes.append(schema.OperatorCodeT(min(code, 127), builtinCode=code))
+        op = schema.OperatorT([each.builtinCode for each in codes].index(code), inputs, [result])
+        if kind:
+            op.builtinOptionsType = getattr(schema.BuiltinOptions, f"{kind}Options")
+            op.builtinOptions = getattr(schema, f"{kind}OptionsT")(**options)
+        self._graph.operators.append(op)
+        return result
+
+    def input(self, *shape: int) -> int:
+        """A call may give it other sizes than these."""
+        self._graph.inputs.append(x := self._tensor(shape))
+        return x
+
+    def constant(self, value: Any, dtype: str = "float32", **fields: Any) -> int:
+        array = np.ascontiguousarray(value, dtype)
+        self._model.buffers.append(schema.BufferT(array.reshape(-1).view(np.uint8)))
+        buffer = len(self._model.buffers) - 1
+        return self._tensor(array.shape, type=_TYPES[dtype], buffer=buffer, **fields)
+
+    def linear(self, x: int, kernel: np.ndarray, bias: np.ndarray | None = None) -> int:
+        """`x @ kernel + bias`, in eight bits."""
+        scales = np.maximum(abs(kernel).max(0) / 127, 1e-12).astype(np.float32)
+        rounding = schema.QuantizationParametersT(scale=scales, zeroPoint=[0] * len(scales))
+        weights = self.constant(
+            np.rint(kernel / scales).astype(np.int8).T, "int8", quantization=rounding
+        )
+        inputs = [x, weights, -1 if bias is None else self.constant(bias)]
+        options = {"keepNumDims": True, "asymmetricQuantizeInputs": True}
+        shape = [*self._shape(x)[:-1], len(scales)]
+        return self._op("FULLY_CONNECTED", inputs, shape, "FullyConnected", **options)
+
+    def elementwise(self, name: str, *inputs: int) -> int:
+        """Such as "ADD" or "LOGISTIC". The result has the shape of the first input."""
+        kind = name.title() if len(inputs) > 1 else ""
+        return self._op(name, list(inputs), self._shape(inputs[0]), kind)
+
+    def gelu(self, x: int, approximate: bool) -> int:
+        return self._op("GELU", [x], self._shape(x), "Gelu", approximate=approximate)
+
+    def softmax(self, x: int) -> int:
+        return self._op("SOFTMAX", [x], self._shape(x), "Softmax", beta=1.0)
+
+    def mean(self, x: int) -> int:
+        """Along the last axis, which is kept."""
+        *others, _ = self._shape(x)
+        axis = self.constant([len(others)], "int32")
+        return self._op("MEAN", [x, axis], [*others, 1], "Reducer", keepDims=True)
+
+    def unit_spread(self, x: int, epsilon: float) -> int:
+        """Each row over its root mean square."""
+        square = self.mean(self.elementwise("MUL", x, x))
+        square = self.elementwise("ADD", square, self.constant(epsilon))
+        return self.elementwise("MUL", x, self.elementwise("RSQRT", square))
+
+    def reshape(self, x: int, *shape: int) -> int:
+        free = math.prod(self._shape(x)) // -math.prod(shape)
+        inputs = [x, self.constant(shape, "int32")]
+        return self._op("RESHAPE", inputs, [free if side < 0 else side for side in shape])
+
+    def transpose(self, x: int, *order: int) -> int:
+        shape = [self._shape(x)[axis] for axis in order]
+        return self._op("TRANSPOSE", [x, self.constant(order, "int32")], shape)
+
+    def matmul(self, x: int, y: int, transpose: bool = False) -> int:
+        """Of two activations, in float32."""
+        shape = [*self._shape(x)[:-1], self._shape(y)[-1 - transpose]]
+        return self._op("BATCH_MATMUL", [x, y], shape, "BatchMatMul", adjY=transpose)
+
+    def returns(self, result: int) -> None:
+        graph, model = self._graph, self._model
+        graph.outputs = [result]
+        inputs = [schema.TensorMapT(f"x{place}", x) for place, x in enumerate(graph.inputs)]
+        outputs, place = [schema.TensorMapT("y", result)], len(model.subgraphs)
+        model.signatureDefs.append(schema.SignatureDefT(inputs, outputs, self._name, place))
+        model.subgraphs.append(graph)
+
+
+Definitions = Mapping[str, Callable[[Function], int]]
+"""For each signature's name, what builds it and gives its result."""
+
+
+def _converted(definitions: Definitions) -> bytes:
+    model = schema.ModelT(3, [], [], buffers=[schema.BufferT()], signatureDefs=[])
+    for name, define in definitions.items():
+        function = Function(model, name)
+        function.returns(define(function))
+    weights = sum(buffer.data.size for buffer in model.buffers[1:])
+    builder = flatbuffers.Builder(int(1.05 * weights))
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+class EightBitModel:
+    """Converts once, into the cache. It runs in a graph, though not in one that is exported.
+
+    Args:
+      identity: JSON that changes whenever the weights do.
+    """
+
+    def __init__(self, identity: object, definitions: Definitions) -> None:
+        path = files.cache_dir("eight_bits", f"{files.fingerprint([_VERSION, identity])}.tflite")
+        self._lock, threads = threading.Lock(), runtime.cores()
+        try:
+            interpreter = Interpreter(path, num_threads=threads)
+        except ValueError:  # It is missing, or cut short.
+            content = _converted(definitions)
+            with contextlib.suppress(OSError, DnocError):  # A cache may be read-only.
+                files.write_bytes(path, content)
+            source = {"model_path": path} if os.path.isfile(path) else {"model_content": content}
+            interpreter = Interpreter(**source, num_threads=threads)
+        with runtime.stderr_shown_only_on_failure():  # LiteRT announces its delegate.
+            interpreter.allocate_tensors()
+        self._runners = {name: interpreter.get_signature_runner(name) for name in definitions}
+
+    def _run(self, name: bytes, *inputs: np.ndarray) -> np.ndarray:
+        with self._lock:
+            return self._runners[name.decode()](**{f"x{n}": x for n, x in enumerate(inputs)})["y"]
+
+    def __call__(self, name: str | tf.Tensor, *inputs: tf.Tensor) -> tf.Tensor:
+        return tf.numpy_function(self._run, [name, *inputs], tf.float32, stateful=False)
