@@ -3,6 +3,7 @@
 usage: dnoc <command> [flags]     (the same as python -m dnoc_tf.<command>)
 
   caption    describe photos, or a detector's boxes
+  serve      answer HTTP requests with captions
   prepare    turn photos and captions into records
   train      train a captioner, preparing records if they are missing
   evaluate   score a run, or a file of captions
@@ -17,7 +18,7 @@ import sys
 from dnoc_tf import __version__
 from dnoc_tf.common.errors import did_you_mean
 
-COMMANDS = ("caption", "prepare", "train", "evaluate", "export")
+COMMANDS = ("caption", "serve", "prepare", "train", "evaluate", "export")
 
 
 def main() -> int:

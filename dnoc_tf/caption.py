@@ -21,29 +21,11 @@ if TYPE_CHECKING:
     from dnoc_tf.outputs.destinations import Destinations
     from dnoc_tf.text.caption import Result
 
-_MODEL = flags.DEFINE_string(
-    "model", None, "A preset or an export. By default fluent; without photos, open."
-)
-_OBJECTS, _EXAMPLES = cli.things_flags()
+_OPTIONS = cli.captioner_flags()
 _DETECTIONS = flags.DEFINE_string(
     "detections", None, "A file or a folder: COCO, YOLO, VOC, MegaDetector, Roboflow or CSV."
 )
-_DETECTOR = flags.DEFINE_string("detector", None, "An Object Detection API or Model Garden export.")
-_LABELS = flags.DEFINE_string(
-    "labels", None, "Names the classes, and may give spoken names and plurals."
-)
 _MENTION = flags.DEFINE_multi_string("mention", [], "A detected label that the caption must name.")
-_SUBJECT = flags.DEFINE_string("subject", "", "The name of every photo's main subject: sks dog.")
-_MIN_SCORE = flags.DEFINE_float(
-    "min_score", None, "Weaker detections are not named. By default 0.2; with --detector 0.3.", 0, 1
-)
-_SENTENCE = flags.DEFINE_bool("sentence", False, "Gives a capital letter and a full stop.")
-_DETAIL = flags.DEFINE_bool("detail", False, "Writes two to four sentences about each photo.")
-_ONLY_LISTED = flags.DEFINE_bool(
-    "only_listed", False, "Names only what --objects, --examples and --detections have."
-)
-_EXCLUDE = flags.DEFINE_string("exclude", None, "Words never to say: man,woman, or a file.")
-_PREFIX = flags.DEFINE_string("prefix", "", "Text before each caption, such as a trigger word.")
 _OUTPUT = flags.DEFINE_string(
     "output", None, "Adds to a .csv, a .json COCO results list, or .jsonl with the grounding."
 )
@@ -69,24 +51,39 @@ def main(paths: list[str]) -> int:
     from dnoc_tf.serving.request import Request
 
     kinds, samples = kinds_in(_SIDECARS.value), _samples(paths)
-    info = ExportInfo.read(folder := presets.choose(_MODEL.value, bool(paths), _DETAIL.value)[1])
-    info.check_input(bool(paths), bool(_DETECTIONS.value or _DETECTOR.value or _SUBJECT.value))
+    info = ExportInfo.read(
+        folder := presets.choose(_OPTIONS.model.value, bool(paths), _OPTIONS.detail.value)[1]
+    )
+    info.check_input(
+        bool(paths), bool(_DETECTIONS.value or _OPTIONS.detector.value or _OPTIONS.subject.value)
+    )
     # Lists and words to exclude are read later, if any photo needs a caption.
     info.check(
         Request(
             mention=tuple(_MENTION.value),
-            subject=_SUBJECT.value,
-            exclude=(_EXCLUDE.value,) if _EXCLUDE.value else (),
-            only_listed=_ONLY_LISTED.value,
-            detail=_DETAIL.value,
+            subject=_OPTIONS.subject.value,
+            exclude=(_OPTIONS.exclude.value,) if _OPTIONS.exclude.value else (),
+            only_listed=_OPTIONS.only_listed.value,
+            detail=_OPTIONS.detail.value,
         )
     )
-    lists = [flag.value for flag in (_OBJECTS, _EXAMPLES, _DETECTIONS, _DETECTOR, _SUBJECT)]
-    if _ONLY_LISTED.value and not (any(lists) or files.exists(os.path.join(folder, THINGS_FILE))):
+    lists = [
+        flag.value
+        for flag in (
+            _OPTIONS.objects,
+            _OPTIONS.examples,
+            _DETECTIONS,
+            _OPTIONS.detector,
+            _OPTIONS.subject,
+        )
+    ]
+    if _OPTIONS.only_listed.value and not (
+        any(lists) or files.exists(os.path.join(folder, THINGS_FILE))
+    ):
         raise DnocError("--only_listed needs a list: give --objects, --examples or --detections.")
-    if _OBJECTS.value is not None or _EXAMPLES.value is not None:
+    if _OPTIONS.objects.value is not None or _OPTIONS.examples.value is not None:
         info.require_recognition(
-            "--objects" if _EXAMPLES.value is None else "--examples", bool(paths)
+            "--objects" if _OPTIONS.examples.value is None else "--examples", bool(paths)
         )
     _check_outputs(samples, kinds, folder)
 
@@ -113,11 +110,11 @@ def _samples(paths: Sequence[str]) -> list["Sample"]:
     from dnoc_tf.formats.label_files import read_labels
     from dnoc_tf.outputs.image_ids import with_ids_from
 
-    if _DETECTIONS.value and _DETECTOR.value:
+    if _DETECTIONS.value and _OPTIONS.detector.value:
         raise DnocError("Give --detections or --detector, not both.")
     if _SIDECARS.value and not paths:
         raise DnocError("Sidecars are written beside photos. Give the photos too.")
-    labels = read_labels(_LABELS.value) if _LABELS.value else None
+    labels = read_labels(_OPTIONS.labels.value) if _OPTIONS.labels.value else None
     drawn = [_PICTURES.value] if _PICTURES.value else []
     samples = find_samples(paths, _DETECTIONS.value, labels, skip=drawn)
     return with_ids_from(_IMAGE_IDS.value, samples) if _IMAGE_IDS.value else samples
@@ -128,15 +125,21 @@ def _check_outputs(samples: Sequence["Sample"], kinds: Sequence[str], model: str
     from dnoc_tf.formats.detection_formats.reading import files_read
     from dnoc_tf.outputs import report, sidecars, tables
 
-    lists = _OBJECTS.value, _EXCLUDE.value, _LABELS.value, _IMAGE_IDS.value
+    lists = _OPTIONS.objects.value, _OPTIONS.exclude.value, _OPTIONS.labels.value, _IMAGE_IDS.value
     read = [path for path in lists if path and files.exists(path)]
     read += files_read(_DETECTIONS.value) if _DETECTIONS.value else ()
     beside = {files.absolute(path): path for path in sidecars.paths_for(kinds, samples)}
     for path in filter(None, (*read, _OUTPUT.value, _REPORT.value)):
         if files.absolute(path) in beside:
             raise DnocError(f"{path} has the name of a photo's sidecar. Move it elsewhere.")
-    shown = files.walk(_EXAMPLES.value) if _EXAMPLES.value else ()
-    inputs = [*read, *shown, _DETECTOR.value, *files.walk(model), *(s.path for s in samples)]
+    shown = files.walk(_OPTIONS.examples.value) if _OPTIONS.examples.value else ()
+    inputs = [
+        *read,
+        *shown,
+        _OPTIONS.detector.value,
+        *files.walk(model),
+        *(s.path for s in samples),
+    ]
     cli.check_outputs([_OUTPUT.value, _REPORT.value], inputs)
     if _PICTURES.value:
         cli.check_writable(_PICTURES.value)
@@ -151,10 +154,30 @@ def _settings(origin: str, model: str) -> str:
     from dnoc_tf.serving.export_info import THINGS_FILE
 
     things = os.path.join(model, THINGS_FILE)
-    contents = [flag.value for flag in (_LABELS, _DETECTOR, _OBJECTS, _EXAMPLES, _EXCLUDE)]
+    contents = [
+        flag.value
+        for flag in (
+            _OPTIONS.labels,
+            _OPTIONS.detector,
+            _OPTIONS.objects,
+            _OPTIONS.examples,
+            _OPTIONS.exclude,
+        )
+    ]
     contents += [things if files.exists(things) else None]
-    values = [flag.value for flag in (_MENTION, _MIN_SCORE, _SENTENCE, _DETAIL, _PREFIX)]
-    values += ["only_listed"] * _ONLY_LISTED.value + [_SUBJECT.value] * bool(_SUBJECT.value)
+    values = [
+        flag.value
+        for flag in (
+            _MENTION,
+            _OPTIONS.min_score,
+            _OPTIONS.sentence,
+            _OPTIONS.detail,
+            _OPTIONS.prefix,
+        )
+    ]
+    values += ["only_listed"] * _OPTIONS.only_listed.value + [_OPTIONS.subject.value] * bool(
+        _OPTIONS.subject.value
+    )
     return files.fingerprint([origin, [files.state_of(each) for each in contents], values])
 
 
@@ -207,9 +230,7 @@ def _results(samples: Sequence["Sample"]) -> Iterator["Result"]:
     from dnoc_tf.serving.captioner import Captioner
 
     runtime.be_lean()
-    options = [_LABELS, _DETECTOR, _MIN_SCORE, _SENTENCE, _OBJECTS, _EXAMPLES, _DETAIL, _EXCLUDE]
-    options += [_PREFIX, _ONLY_LISTED, _SUBJECT]
-    captioner = Captioner(_MODEL.value, **{flag.name: flag.value for flag in options})
+    captioner = Captioner(**_OPTIONS.values())
     photos, detections = [s.path for s in samples], [s.detections for s in samples]
     return captioner.stream(photos, detections, mention=_MENTION.value)
 

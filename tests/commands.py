@@ -62,6 +62,9 @@ class Running:
         self.process = _PROCESSES.Process(target=_main, args=settings)
         self.process.start()
 
+    def said(self):
+        return self._err.read_text()
+
     def wait_until(self, condition):
         deadline = time.monotonic() + 300
         while not condition():

@@ -20,7 +20,9 @@ def test_no_folder_imports_a_later_one(folder):
     assert imported and imported <= set(FOLDERS[: FOLDERS.index(folder) + 1])
 
 
-@pytest.mark.parametrize("command", ["", "caption", "prepare", "train", "evaluate", "export"])
+@pytest.mark.parametrize(
+    "command", ["", "caption", "serve", "prepare", "train", "evaluate", "export"]
+)
 def test_help_answers_without_tensorflow(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "dnoc_tf", *command.split(), "--help"]
     result = subprocess.run(arguments, capture_output=True, text=True, cwd=ROOT, check=True)

@@ -1,6 +1,7 @@
 """What all commands share: absl start-up, short errors and exit statuses."""
 
 import errno
+import functools
 import gc
 import io
 import os
@@ -9,7 +10,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from typing import NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from absl import app, flags, logging
 
@@ -27,14 +28,59 @@ def _calling_command() -> str:
     return str(sys.argv[0] if module == "__main__" else module)
 
 
-def things_flags() -> tuple[flags.FlagHolder, flags.FlagHolder]:
+def things_flags(owner: str | None = None) -> tuple[flags.FlagHolder, flags.FlagHolder]:
     """Defines --objects and --examples for the calling command."""
-    owner = _calling_command()
+    owner = owner or _calling_command()
     objects = "Things to look for, in place of the built-in list: a file, or names between commas."
     examples = "A folder with a subfolder of photos for each thing, named as it is said."
     return (
         flags.DEFINE_string("objects", None, objects, module_name=owner),
         flags.DEFINE_string("examples", None, examples, module_name=owner),
+    )
+
+
+class CaptionerFlags(NamedTuple):
+    """A flag for each argument of `Captioner`."""
+
+    objects: flags.FlagHolder
+    examples: flags.FlagHolder
+    model: flags.FlagHolder
+    detector: flags.FlagHolder
+    labels: flags.FlagHolder
+    subject: flags.FlagHolder
+    exclude: flags.FlagHolder
+    prefix: flags.FlagHolder
+    sentence: flags.FlagHolder
+    detail: flags.FlagHolder
+    only_listed: flags.FlagHolder
+    min_score: flags.FlagHolder
+
+    def values(self) -> dict[str, Any]:
+        return {flag.name: flag.value for flag in self}
+
+
+def captioner_flags() -> CaptionerFlags:
+    """Defines them for the calling command."""
+    owner = _calling_command()
+    text, switch, number = (
+        functools.partial(define, module_name=owner)
+        for define in [flags.DEFINE_string, flags.DEFINE_bool, flags.DEFINE_float]
+    )
+    weakest = "Weaker detections are not named. By default 0.2; with --detector 0.3."
+    return CaptionerFlags(
+        *things_flags(owner),
+        text("model", None, "A preset or an export. By default fluent; without photos, open."),
+        text("detector", None, "An Object Detection API or Model Garden export."),
+        text("labels", None, "Names the classes, and may give spoken names, plurals and kinds."),
+        text("subject", "", "The name of every photo's main subject: sks dog."),
+        text("exclude", None, "Words never to say: man,woman, or a file."),
+        text("prefix", "", "Text before each caption, such as a trigger word."),
+        switch("sentence", False, "Gives a capital letter and a full stop."),
+        switch("detail", False, "Writes two to four sentences about each photo."),
+        switch(
+            "only_listed", False, "Names only what --objects, --examples and --detections have."
+        ),
+        number("min_score", None, weakest, 0, 1),
     )
 
 

@@ -163,9 +163,18 @@ class EightBitModel:
             interpreter.allocate_tensors()
         self._runners = {name: interpreter.get_signature_runner(name) for name in definitions}
 
-    def _run(self, name: bytes, *inputs: np.ndarray) -> np.ndarray:
+    def _run(self, name: Any, *inputs: np.ndarray) -> np.ndarray:
+        run = self._runners[tf.compat.as_text(np.asarray(name).item())]
         with self._lock:
-            return self._runners[name.decode()](**{f"x{n}": x for n, x in enumerate(inputs)})["y"]
+            return run(**{f"x{place}": x for place, x in enumerate(inputs)})["y"]
 
     def __call__(self, name: str | tf.Tensor, *inputs: tf.Tensor) -> tf.Tensor:
         return tf.numpy_function(self._run, [name, *inputs], tf.float32, stateful=False)
+
+    def each(self, name: str, batch: tf.Tensor) -> tf.Tensor:
+        """Runs a signature that keeps its input's shape on each item of a batch."""
+
+        def run(items: np.ndarray) -> np.ndarray:
+            return np.stack([self._run(name, item) for item in items])
+
+        return tf.ensure_shape(tf.numpy_function(run, [batch], tf.float32, False), batch.shape)

@@ -40,6 +40,7 @@ class Labels:
       by_id: Labels whose ids the file gives.
       listed: Labels in the order of a file that gives no ids.
       spoken: For a label, its spoken name and its plural, either of which may be empty.
+      kinds: For a label, the common noun that it stands for: Billy is a "dog".
       aliases: Labels by other ways in which a detector may write them.
       no_objects: The labels that hold a place in the numbering and name no kind of object.
       images: Those of a COCO file, whose sizes a results list lacks.
@@ -56,6 +57,7 @@ class Labels:
     images: list[Sample] = dataclasses.field(default_factory=list)
     from_yolo: bool = False
     keypoint_values: int = 0
+    kinds: dict[str, str] = dataclasses.field(default_factory=dict)
 
     def counted_from(self, first: int) -> Numbering:
         """The labels in their order, numbered without gaps."""
@@ -93,13 +95,16 @@ class Labels:
     def add(self, fields: Mapping[str, Any], where: str) -> None:
         if any(isinstance(value, dict | list | tuple) for value in fields.values()):
             raise DnocError(f"{where}: a class's id, label, name and plural must each be text.")
-        label, name, plural, alias = (
-            text_files.tidy(str(fields.get(k) or "")) for k in ("label", "name", "plural", "alias")
+        label, name, plural, kind, alias = (
+            text_files.tidy(str(fields.get(role) or ""))
+            for role in ("label", "name", "plural", "kind", "alias")
         )
         if MACHINE_ID.fullmatch(label) and name:
             label, name, alias = name, "", label
         label, name = (label, name) if label else (name, "")
-        check_limits([label, *filter(None, (name, plural))], where)
+        check_limits([label, *filter(None, (name, plural, kind))], where)
+        if kind:
+            self.kinds[label] = kind
         if alias and alias != label:
             self.aliases[alias] = label
         if MACHINE_ID.fullmatch(alias):  # Open Images writes "Polar bear" and "Bat (Animal)".

@@ -15,6 +15,7 @@ COLUMNS = {
     "name": "spoken spokenname singular displayname commonname common englishname vernacularname "
     "name productname itemname objectname",
     "plural": "plural",
+    "kind": "kind",
     "class": "class species speciesname scientificname latinname latin labels names classes",
     "category": "object objects item items product products thing things categoryname category "
     "categories",
@@ -34,7 +35,7 @@ _QUOTED = re.compile(r"""(["'`])((?:(?!\1).)*)\1|[“„‘«]([^“”‘’«�
 
 
 class Entry(NamedTuple):
-    """One class: its place for messages, and its id, label, name, plural or alias."""
+    """One class: its place for messages, and its id, label, name, plural, kind or alias."""
 
     where: str
     fields: Mapping[str, Any]
@@ -85,7 +86,9 @@ def settled(entries: Sequence[Entry], for_detector: bool) -> list[Entry]:
     ]
     result = []
     for where, given in entries:
-        fields = {role: given[role] for role in ("id", "label", "name", "plural") if role in given}
+        fields = {
+            role: given[role] for role in ("id", "label", "name", "plural", "kind") if role in given
+        }
         keys = [str(given[role]) for role in distinct if given.get(role) not in (None, "")]
         if not (given.get("label") or given.get("name")):
             spare = given.get("class") or ("name" not in given and given.get("category"))

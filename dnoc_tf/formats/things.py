@@ -15,9 +15,11 @@ from dnoc_tf.formats.detections import check_limits
 from dnoc_tf.formats.label_files import Labels, read_labels
 from dnoc_tf.text import names
 
-Objects = dict[str, tuple[str, str]]
-"""For each label, its spoken name and its plural, either of which may be empty."""
+Objects = dict[str, tuple[str, ...]]
+"""For each label, its spoken name and plural, which may be empty, and its kind if it has one."""
 ExamplePhotos = dict[str, list[photos.Photo]]
+OTHERS = "_others"
+"""Among examples, the name of look-alikes that are none of the taught things."""
 _LIKE_A_PATH = re.compile(r"[^,]*\w\.[a-z]{2,5}|[.~]*/.*|.*://.*|[^,\s]+/[^,\s]+\.\w+", re.I)
 _LIKE_A_LIST = re.compile(r".*\.(txt|csv|tsv|jsonl?|ya?ml|pbtxt|names|xlsx?|gz)", re.I)
 
@@ -58,7 +60,7 @@ def read_objects(given: Any) -> Objects:
         if not any(map(str.isalnum, said[0] or label)):
             raise DnocError(f"The object '{label}' has no letters, so it cannot be looked for.")
         if (key := names.label_key(label)) not in seen:
-            objects[label] = said
+            objects[label] = (*said, labels.kinds[label]) if label in labels.kinds else said
             seen.add(key)
     return objects
 
@@ -80,7 +82,8 @@ def read_examples(given: Any) -> ExamplePhotos:
     owners: dict[bytes, tuple[str, str]] = {}
     examples: ExamplePhotos = {}
     for typed, listed in things.items():
-        name = unicodedata.normalize("NFC", names.spoken(typed))
+        is_others = typed.lower() == OTHERS
+        name = OTHERS if is_others else unicodedata.normalize("NFC", names.spoken(typed))
         if not listed:
             raise DnocError(f"There is no example photo of '{typed}'. Add one, or remove the name.")
         for number, photo in enumerate(listed, 1):
@@ -97,6 +100,8 @@ def read_examples(given: Any) -> ExamplePhotos:
                     "Keep it for one of them."
                 )
             examples.setdefault(name, []).append(photo)
+    if list(examples) == [OTHERS]:
+        raise DnocError(f"The examples hold only {OTHERS}. Add photos of the things to name.")
     return examples
 
 
@@ -121,7 +126,8 @@ def _subfolders(folder: str) -> Iterator[tuple[str, list[photos.Photo]]]:
     for name in inner:
         if not (found := _listed(path := os.path.join(folder, name))):
             raise DnocError(f"{path} holds no photo of '{name}'. Add one, or remove the folder.")
-        _check_one_thing(path, list(map(str, found)))
+        if name.lower() != OTHERS:
+            _check_one_thing(path, list(map(str, found)))
         yield name, found
 
 

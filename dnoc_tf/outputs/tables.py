@@ -94,6 +94,18 @@ class Table(abc.ABC):
                 row[column] = cell
 
 
+def json_row(sample: Sample, caption: Caption) -> Row:
+    return {
+        "image_id": sample.image_id,
+        "file_name": sample.file_name,
+        "caption": caption.text,
+        "template": caption.template,
+        "mentions": [dataclasses.asdict(m) | {"box": [*m.box]} for m in caption.mentions],
+        "confidence": caption.confidence,
+        "warnings": [*caption.warnings],
+    }
+
+
 class JsonLines(Table):
     """An object on each line, with the template, the mentions, the confidence and the warnings."""
 
@@ -111,15 +123,7 @@ class JsonLines(Table):
         return line if is_closed or not self.grows else ""
 
     def cells(self, sample: Sample, caption: Caption) -> Row:
-        return {
-            "image_id": sample.image_id,
-            "file_name": sample.file_name,
-            "caption": caption.text,
-            "template": caption.template,
-            "mentions": [dataclasses.asdict(m) | {"box": [*m.box]} for m in caption.mentions],
-            "confidence": caption.confidence,
-            "warnings": [*caption.warnings],
-        }
+        return json_row(sample, caption)
 
     def line(self, row: Row) -> str:
         return json.dumps(row, ensure_ascii=False) + "\n"

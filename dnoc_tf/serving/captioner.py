@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 Names = Path | Mapping[Any, Any] | Collection[str]
-_PHOTOS_AT_ONCE, _BOXES_AT_ONCE = 8, 128
+PHOTOS_AT_ONCE, _BOXES_AT_ONCE = 8, 128
 _NOTHING: Any = object()
 
 
@@ -194,7 +194,7 @@ def _batches(images: Iterable[ImageInput]) -> Iterator[list[ImageInput]]:
     """Images with a photo and those without go apart, since their default models differ."""
     for no_photo, alike in itertools.groupby(images, lambda image: image.photo is None):
         while batch := list(
-            itertools.islice(alike, _BOXES_AT_ONCE if no_photo else _PHOTOS_AT_ONCE)
+            itertools.islice(alike, _BOXES_AT_ONCE if no_photo else PHOTOS_AT_ONCE)
         ):
             yield batch
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dnoc_tf.formats.detections import Detections, Origin
+from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections, Origin
 from dnoc_tf.formats.things import Objects
 from dnoc_tf.selection.request_tensors import RequestTensors
 from dnoc_tf.serving.export_info import ExportInfo
@@ -37,7 +37,11 @@ class Lexicon:
         # The empty list is --objects=coco: the detector's own classes.
         every = info.labels if objects == {} else [*listed, *(said[0] for said in listed.values())]
         self._listed = set(map(names.label_key, every))
-        spoken = {label: said for label, said in listed.items() if any(said)} | labels.spoken
+        kinds = {label: said[2] for label, said in listed.items() if said[2:]} | labels.kinds
+        self._kinds = {names.label_key(label): names.label_key(k) for label, k in kinds.items()}
+        spoken = {
+            label: said[:2] for label, said in listed.items() if any(said[:2])
+        } | labels.spoken
         self._spoken = {names.label_key(label): said for label, said in spoken.items()}
         numbered = labels.by_id if labels.spoken else labels.numbered(0)
         self._aliases = {str(key): label for key, label in numbered.items()}
@@ -55,6 +59,24 @@ class Lexicon:
         if not self._info.open_vocabulary:  # It knows only its detector's exact spellings.
             labels[:] = [self._info.trained.get(names.label_key(x), x) for x in labels]
         return found.replace(labels=labels)
+
+    def with_kinds(self, found: Detections) -> Detections:
+        """With the caller's kinds. A sole coined name with no box is said as a subject is."""
+        if found.nouns is not None:
+            pairs = zip(map(names.label_key, found.labels), found.nouns, strict=True)
+            found = found.replace(
+                nouns=np.array([self._kinds.get(*pair) for pair in pairs], object)
+            )
+        given = found.labels[found.sources == Origin.DETECTIONS]
+        if (
+            self.request.subject
+            or len(given) != 1
+            or not names.is_coined(name := self._said(given[0]))
+        ):
+            return found
+        is_subject = (found.labels == given[0]) & (found.boxes == WHOLE_PHOTO).all(1)
+        rows = np.where(is_subject[:, None], names.proper(names.spoken(name)), "").astype(object)
+        return found.replace(names=rows, mention=is_subject) if is_subject.any() else found
 
     def tensors(self, binding: Labelled, empty: Sequence[bool] = (False,)) -> RequestTensors:
         """The request with a row for each label. Some images may have been called `empty`."""
@@ -96,9 +118,14 @@ class Lexicon:
         forms = names.name_of(key)[:2]
         return [key, *spoken, *forms, *(trained or shortened * (len(shortened) == 1))]
 
+    def _said(self, label: str) -> str:
+        return self._spoken.get(names.label_key(label), ("",))[0] or label
+
     def _name(self, source: str, label: str) -> Sequence[str]:
         """A label's `Name`, as it was typed; or empty strings where the model knows best."""
-        key = names.label_key(label)
+        key, said = names.label_key(label), self._said(label)
+        if key in self._kinds and (said[0].isupper() or names.is_coined(said)):
+            return names.proper(names.spoken(said))
         if key in self._spoken:
             spoken, plural = self._spoken[key]
             return names.name_of(spoken or label, plural or None, as_typed=True)

@@ -128,6 +128,16 @@ def _in_dictionary(noun: str) -> bool:
     return bool(lemminflect.getAllLemmas(noun, "NOUN"))
 
 
+def is_coined(name: str) -> bool:
+    """Whether a name is someone's own: "Rex" and "sks dog", but not "Red Fox" or "okapi"."""
+    import lemminflect
+
+    first, *rest = label_key(name).split()
+    if first in known_nouns() or lemminflect.getAllLemmas(first) or not first.isalpha():
+        return False
+    return name != name.lower() or bool(rest) and rest[-1] in known_nouns()
+
+
 def proper(label: str) -> Name:
     """The name of one particular thing: as typed, with no article and no plural."""
     return Name(label, label, NO_ARTICLE)

@@ -28,7 +28,7 @@ UNFINISHED = (
 """A sentence may not end with one of these."""
 
 NAMING = "my"
-"""To the fluent writer a proper noun is this word and its kind: Rex is "my dog"."""
+"""For the fluent writer, Rex is this word and his kind: "my dog"."""
 AFTER_A_NOUN = r"\w+(ing|ed|s)|" + "|".join(
     sorted(UNFINISHED) + "alone asleep close full held hung made seen set shown worn".split()
 )
@@ -65,8 +65,8 @@ SENSITIVE = frozenset(
     """aboriginal african amish amputee arab asian autistic bishop buddhist catholic caucasian
     chinese christian complexion crippled disabled dwarf ethnic european gypsy handicapped hijab
     hindu hispanic imam indian indigenous islamic japanese jew jewish korean latina latino mexican
-    midget monk monks muslim negro nun nuns oriental paralyzed pope priest priests rabbi sikh skinned
-    tribal""".split()
+    midget monk monks muslim negro nun nuns oriental paralyzed pope priest priests rabbi sikh
+    skinned tribal""".split()
 )
 """These tell a person's race, origin, religion or disability."""
 SENSITIVE_BEFORE_PEOPLE = frozenset(

@@ -119,6 +119,7 @@ def _write(
         queries = queries.with_examples(target.examples, graphs or vision_of(info).graphs())
     if queries.objects is not None or queries.examples:
         things = [queries.objects, queries.examples, queries.example_vectors.round(3).tolist()]
+        things += queries.other_vectors.round(3).tolist()
         info = dataclasses.replace(info, origin=files.fingerprint([info.origin, things]))
     _check_folder(target.folder, target.overwrite, info)
 

@@ -127,8 +127,7 @@ class Tower(Pretrained):
     def encode(self, tokens: tf.Tensor) -> tf.Tensor:
         """[B, N, W] through every block."""
         if self._eight_bits:
-            each = tf.map_fn(functools.partial(self._eight_bits, "encode"), tokens)
-            return tf.ensure_shape(each, tokens.shape)
+            return self._eight_bits.each("encode", tokens)
         count, width = tokens.shape[1] or tf.shape(tokens)[1], tokens.shape[2]
 
         def block(weights: Tree, x: tf.Tensor) -> tf.Tensor:

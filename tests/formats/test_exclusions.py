@@ -45,3 +45,8 @@ def test_a_file_gives_the_same_however_it_was_saved(text, encoding, tmp_path):
 def test_what_is_no_word_is_refused(given, cause):
     with pytest.raises(DnocError, match=cause):
         read_excluded(given)
+
+
+def test_man_and_woman_bring_their_pronouns():
+    assert {"he", "his", "him", "she", "her"} <= set(read_excluded("men,Woman"))
+    assert "she" not in read_excluded("man")

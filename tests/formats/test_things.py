@@ -103,3 +103,12 @@ def test_a_folder_that_only_groups_things_is_no_thing(examples):
     (examples / "Rex").rename(examples / "pets/Rex")
     with pytest.raises(DnocError, match="pets holds only further folders"):
         read_examples(examples)
+
+
+def test_look_alikes_are_examples_of_nothing_and_are_not_enough_alone(tmp_path):
+    for shade, name in enumerate(["_others/corgis/1.png", "Rex/1.png"]):
+        (tmp_path / name).parent.mkdir(parents=True)
+        Image.new("L", (8, 8), shade).save(tmp_path / name)
+    assert set(read_examples(tmp_path)) == {"_others", "Rex"}
+    with pytest.raises(DnocError, match="only _others"):
+        read_examples({"_others": tmp_path / "Rex"})

@@ -1,4 +1,4 @@
-"""SmolVLM-256M's own text for each photo, from `transformers`, with one view of it.
+"""SmolVLM2-500M's own text for each photo, from `transformers`, with one view of it.
 
     python torch_smolvlm.py caption|detail PATH...
 
@@ -17,7 +17,7 @@ import torch
 import transformers
 from PIL import Image
 
-_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 _TASKS = {
     "caption": ("Write a one-sentence caption for this photo.", 32),
     "detail": ("Describe this photo in three sentences.", 80),

@@ -36,7 +36,7 @@ def _rows(preset: str, photos: list[str]) -> list[dict[str, float]]:
         (outputs,) = model.describe([model.see(image, builder, lexicon)[0]], lexicon)
         if (code := code_of(photo, captions_from(outputs)[0].text)) in labels:
             signals = {name: float(column[0]) for name, column in signals_of(outputs).items()}
-            rows.append({**signals, "true": labels[code][0], "photo": number})
+            rows.append({**signals, "true": labels[code].true, "photo": number})
     return rows
 
 

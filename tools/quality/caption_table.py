@@ -3,7 +3,7 @@
 python -m tools.quality.caption_table --data_dir=DATA --json=fluent.json
 python -m tools.quality.caption_table --data_dir=DATA --json=smolvlm.json --torch_python=PYTHON
 
-DATA holds coco-mini/, flickr/, things/ and web/. With --torch_python the captions are SmolVLM's
+docs/quality.md says what DATA holds. With --torch_python the captions are SmolVLM's
 own, from `transformers`. Captions that --json already has are kept. Whether they are true takes a
 reader: see tools/quality/blind_labels.py.
 """
@@ -26,11 +26,13 @@ from dnoc_tf.text import tokens
 from tools.benchmarks import reference
 from tools.quality.photo_sets import TUNED_ON, made_up, truth_of
 
-_DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the four sets.", required=True)
+_DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the sets.", required=True)
 _JSON = flags.DEFINE_string("json", None, "The captions, by set and photo.", required=True)
 _MODEL = flags.DEFINE_string("model", "fluent", "A preset or an export.")
 _TORCH_PYTHON = flags.DEFINE_string("torch_python", None, "A Python that has transformers.")
-_ONLY = flags.DEFINE_list("only", "things,web,detail,made_up,flickr,coco", "The sets, or tuning.")
+_ONLY = flags.DEFINE_list(
+    "only", "things,web,graphics,headings,detail,made_up,flickr,coco", "The sets, or tuning."
+)
 _PHOTOS = flags.DEFINE_integer("photos", None, "Takes only so many photos of each set.", 2)
 _BOX = (0.1, 0.1, 0.9, 0.9)
 _THEIR_PART = 128
@@ -49,7 +51,7 @@ def _captions(
         for start in range(0, len(paths), _THEIR_PART):
             arguments = "detail" if detail else "caption", *paths[start : start + _THEIR_PART]
             with reference.started(_TORCH_PYTHON.value, "torch_smolvlm.py", *arguments) as run:
-                texts = run(f"{runtime.precision(runtime.fastest_precision())} 8")
+                texts = run("float32 8")
                 yield from (Caption(text, "") for text in json.loads(texts))
         return
     if detail not in captioners:
@@ -68,6 +70,8 @@ def _scores(name: str, texts: Sequence[str], truth: Sequence[Sequence[str]]) -> 
         forms = ([form for each in right for form in forms_of(each)] for right in truth)
         named = map(tokens.has_phrase, map(tokens.words, texts), forms)
         found["named"] = 100 * sum(named) / len(texts)
+    if name == "headings":
+        found["heading quoted"] = 100 * sum(f'"{h}"' in text for text, (h,) in pairs) / len(texts)
     if name == "made_up":
         exact = sum(f" {label} " in f" {text.replace(',', ' ')} " for text, (label,) in pairs)
         found["said exactly"] = 100 * exact / len(texts)

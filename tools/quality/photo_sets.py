@@ -1,10 +1,11 @@
 """The sets of photos that the presets are scored on, by their paths in a data folder."""
 
 import csv
-import importlib.resources
 import os
+import pathlib
 import random
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from dnoc_tf.common import files
 from dnoc_tf.formats import coco
@@ -15,8 +16,16 @@ TUNED_ON = 64
 _DETAILED = 40
 
 
+def _listed(name: str) -> dict[str, Sequence[str]]:
+    """Images that no preset was trained on. Their headings are model-labelled."""
+    rows = csv.DictReader(
+        pathlib.Path(__file__).with_suffix(".csv").read_text("utf-8").splitlines()
+    )
+    return {row["image"]: [row["heading"]] for row in rows if row["set"] == name}
+
+
 def truth_of(folder: str, name: str) -> dict[str, Sequence[str]]:
-    """A set's photos, each with its references or its right names."""
+    """A set's photos, each with its references, its right names or its heading."""
 
     def images(subfolder: str) -> list[str]:
         return [f"{subfolder}/{file}" for file in files.list_dir(os.path.join(folder, subfolder))]
@@ -26,10 +35,9 @@ def truth_of(folder: str, name: str) -> dict[str, Sequence[str]]:
         photos = [(f"coco-mini/images/{sample.file_name}", sample.captions) for sample in samples]
         if name == "coco":
             return dict(photos[TUNED_ON:])
-        table = importlib.resources.files("dnoc_tf").joinpath("datasets/written_captions.csv")
-        trained = {row["image"] for row in csv.DictReader(table.read_text("utf-8").splitlines())}
-        others = images("things-more/images") + images("web-more/images")
-        return dict(photos[:TUNED_ON]) | {photo: () for photo in others if photo not in trained}
+        return dict(photos[:TUNED_ON]) | _listed(name)
+    if name in ("graphics", "headings"):
+        return _listed(name)
     if name == "flickr":
         pairs = read_captions(os.path.join(folder, "flickr/val.csv"))
         return {f"flickr/val/{os.path.basename(s.file_name)}": s.captions for s, _ in pairs}
@@ -57,7 +65,15 @@ def code_of(photo: str, text: str) -> str:
     return files.fingerprint([photo, text])[:8]
 
 
-def read_labels(path: str) -> dict[str, tuple[int, int]]:
-    """By `code_of` each text, how many of its claims are true, and how many there are."""
+class Label(NamedTuple):
+    """How many of a text's `claims` are `true`, and whether it names the `subject`."""
+
+    true: int
+    claims: int
+    subject: int
+
+
+def read_labels(path: str) -> dict[str, Label]:
+    """By `code_of` each text."""
     rows = csv.DictReader(files.read_bytes(path).decode().splitlines())
-    return {row["code"]: (int(row["true"]), int(row["claims"])) for row in rows}
+    return {row["code"]: Label(*(int(row[n] or 0) for n in Label._fields)) for row in rows}

@@ -80,10 +80,12 @@ def _drawn(
 
 def _row(tokenizer: Tokenizer, grid: tf.Tensor, *drawn: tf.Tensor) -> Batch:
     """One photo's row of a batch, from what `_drawn` gives."""
-    shapes = [SLOTS, 2], [None, None], [SLOTS, 2], [None, None, 2], [None, 1 + SLOTS]
+    shapes = [SLOTS, 2], [None, None], [SLOTS, 3], [None, None, 2], [None, 1 + SLOTS]
     nouns, sentences, of_slots, of_pieces, of_texts = map(tf.ensure_shape, drawn, shapes)
     task, count = of_texts[:, 0], tf.shape(of_texts)[0]
-    opening, hints = prompt.opening(grid[None], nouns[None], of_slots[None, :, 0])
+    opening, hints = prompt.opening(
+        grid[None], nouns[None], *tf.unstack(of_slots[None, :, ::2], 2, 2)
+    )
     tasks = tf.where(tf.reduce_any(task == [[0], [1]], 1, True), prompt.TASKS, "")
     requests = tf.stack([prompt.request(nouns, of_texts[:, 1:]), tf.fill([count], ":")], 1)
     texts = tf.concat([requests, sentences], 1)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.formats.detections import Detection
-from dnoc_tf.modeling.fluent.prompt import OBJECT_SLOTS, SLOTS, Asked
+from dnoc_tf.modeling.fluent.prompt import LEFT, OBJECT_SLOTS, RIGHT, SLOTS, Asked
 from dnoc_tf.modeling.fluent.training_memory import Augmentation, MemoryBuilder, Slot
 from dnoc_tf.text import names, nouns, quotations, tokens, word_lists
 from dnoc_tf.text.vocabulary import Vocabulary
@@ -130,11 +130,14 @@ class ExampleBuilder:
         self, slots: list[Slot], texts: _Drafts, rng: random.Random
     ) -> tuple[list[Slot], _Drafts]:
         for number, slot in enumerate(slots):
-            two = re.compile(rf"^ two {re.escape(slot.plural)}\b")
+            two = re.compile(rf"^ two( [\w-]+){{0,3}}? {re.escape(slot.plural)}\b")
             fits = slot.readable and any(two.match(text) for text, _ in texts)
             if fits and rng.random() < self._chances.two_slots:
                 twins = f" {NAMING} {slot.singular} and {NAMING} {slot.singular}"
-                slots = [*slots[:number], *[slot._replace(objects=1)] * 2, *slots[number + 1 :]]
+                both = [
+                    slot._replace(objects=1, side=side) for side in rng.sample([LEFT, RIGHT], 2)
+                ]
+                slots = [*slots[:number], *both, *slots[number + 1 :]]
                 return slots, [(two.sub(twins, t), long) for t, long in texts if two.match(t)]
         return slots, texts
 
@@ -156,7 +159,7 @@ class ExampleBuilder:
         A noun that only modifies another, as in "a dog bed", is no mention.
         """
         choices = collections.defaultdict(list)
-        for number, slot in enumerate(slots):
+        for number, slot in sorted(enumerate(slots), key=lambda pair: pair[1].side):
             for plural, form in enumerate(slot[:2] if slot.readable else ()):
                 choices[f" {form}"].append(number + SLOTS * plural)
         plurals = {f" {slot.plural}" for slot in slots}

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from dnoc_tf.common.tensors import index_in, label_keys
 from dnoc_tf.formats.detections import Detections, Origin
-from dnoc_tf.modeling.fluent.prompt import Asked
+from dnoc_tf.modeling.fluent.prompt import LEFT, RIGHT, Asked
 from dnoc_tf.modeling.fluent.training_memory import PERSON
 from dnoc_tf.selection import naming
 from dnoc_tf.text import names, quotations, word_lists
@@ -23,6 +23,7 @@ class Hints(NamedTuple):
       readable: Which can fill a placeholder. People are named by ordinary words.
       proper: Which names are proper nouns, with no article and no plural.
       quoted: Which are lines of text.
+      sides: As `prompt.opening` takes them.
       numbers: Whether the singular, and whether the plural, agrees with the boxes.
       asked: `Asked` values, which are not `NO` where a sentence must name the slot.
       novel: Which labels no training memory held as one of the detector's classes.
@@ -33,6 +34,7 @@ class Hints(NamedTuple):
     readable: tf.Tensor
     proper: tf.Tensor
     quoted: tf.Tensor
+    sides: tf.Tensor
     numbers: tf.Tensor
     asked: tf.Tensor
     novel: tf.Tensor
@@ -41,7 +43,7 @@ class Hints(NamedTuple):
 def _stand_ins(found: Detections, proper: tf.Tensor, vocabulary: Vocabulary) -> tf.Tensor:
     """For each name that may mean nothing to the decoder, a common noun; for the others "".
 
-    "Rex" gets "dog" from its box, "Zorvex drill" gets "drill", and "red fox" needs none.
+    "Rex" gets "dog" from its box, "sks dog" from its last word, and "red fox" needs none.
     """
     spoken = found.names[..., naming.SINGULAR]
     key = naming.names_of(label_keys(spoken), vocabulary)[..., naming.SINGULAR]
@@ -52,7 +54,16 @@ def _stand_ins(found: Detections, proper: tf.Tensor, vocabulary: Vocabulary) -> 
     plain = tf.strings.regex_full_match(spoken, r"[\p{Ll} '-]+")
     understood = ~found.binding | whole | (plain & ending) | (found.nouns == label_keys(spoken))
     seen = tf.where(found.nouns != "", found.nouns, _ANY_THING)
-    return tf.where(proper, seen, tf.where(understood, "", tf.where(ending, last, seen)))
+    seen = tf.where(ending & tf.strings.regex_full_match(spoken, r".* \p{Ll}+"), last, seen)
+    return tf.where(proper | ~understood, seen, "")
+
+
+def _sides(nouns: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
+    """Of the slots with one noun, such as two pets' names, the leftmost is on the left."""
+    same = (nouns[..., None] == nouns[:, None]) & (nouns != "")[:, None]
+    middles = boxes[..., 0] + boxes[..., 2]
+    has_one_left = tf.reduce_any(same & (middles[:, None] < middles[..., None]), 2)
+    return tf.where(tf.math.count_nonzero(same, 2) > 1, tf.where(has_one_left, RIGHT, LEFT), 0)
 
 
 def hints_of(found: Detections, vocabulary: Vocabulary) -> Hints:
@@ -82,6 +93,7 @@ def hints_of(found: Detections, vocabulary: Vocabulary) -> Hints:
         readable=readable,
         proper=proper,
         quoted=quoted,
+        sides=_sides(tf.where(filled & ~quoted, nouns[..., 0], ""), found.boxes),
         numbers=tf.stack([~only_plural, ~only_singular], 2),
         asked=tf.where(found.mention, tf.where(readable, number, Asked.ANY), Asked.NO),
         novel=index_in(label_keys(found.labels), trained) < 0,

@@ -154,7 +154,7 @@ class FluentDnoc(Writer):
     ) -> tuple[Prompted, tf.Tensor]:
         """Fills the cache and the memory. Also gives the cache's real places, [B, cached]."""
         tokenizer, decoder, batch = tokenizer_of(self.files), self._decoder(), tf.shape(grid)[0]
-        opening, pieces = prompt.opening(grid, hints.nouns, hints.found.counts)
+        opening, pieces = prompt.opening(grid, hints.nouns, hints.found.counts, hints.sides)
         task = tf.tile(tf.gather(prompt.TASKS, [tf.cast(detail, tf.int32)]), [batch, 1])
         is_empty = (setting_only & tf.reduce_all(hints.found.labels == "", 1))[:, None]
         request = prompt.request(hints.nouns, tf.where(is_empty, Asked.SETTING, hints.asked))[

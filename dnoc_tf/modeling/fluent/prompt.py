@@ -17,6 +17,7 @@ SLOTS = OBJECT_SLOTS + quotations.MOST_LINES
 _BEFORE_IMAGE = START, "User:", AROUND_IMAGE, WHOLE_IMAGE
 _AFTER_IMAGE = AROUND_IMAGE, "Hints:"
 _LARGEST_COUNT = 9
+LEFT, RIGHT = 1, 2
 TASKS = [[f"\n{task}.", END, "\nAssistant"] for task in ("Caption", "Describe")]
 """For one sentence, and for several."""
 
@@ -32,18 +33,21 @@ class Asked(enum.IntEnum):
     SETTING = 5  # No slot is named, and the sentence tells only the setting.
 
 
-def opening(grid: tf.Tensor, nouns: tf.Tensor, counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def opening(
+    grid: tf.Tensor, nouns: tf.Tensor, counts: tf.Tensor, sides: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
     """The pieces [B, Q] of a grid [B, N, G] and its slots, and which of them, [S], name the slots.
 
     Args:
       nouns: [B, S, 2], the singular and the plural that the decoder reads for each slot, or "".
       counts: [B, S], how many objects each slot stands for.
+      sides: [B, S], `LEFT` or `RIGHT` where two slots have one noun, and else 0.
     """
     batch, filled = tf.shape(grid)[0], nouns[..., 0] != ""
     number = " " + tf.strings.as_string(tf.minimum(counts, _LARGEST_COUNT))
-    hints = tf.stack(
-        [tf.where(counts > 1, number, "") + " " + nouns[..., 0], tf.fill([batch, SLOTS], ",")], 2
-    )
+    hints = tf.where(counts > 1, number, "") + " " + nouns[..., 0]
+    hints += tf.gather(["", " left", " right"], sides)
+    hints = tf.stack([hints, tf.fill([batch, SLOTS], ",")], 2)
     start = [
         tf.tile([_BEFORE_IMAGE], [batch, 1]),
         tf.where(tf.reduce_any(grid != 0, 2), IMAGE, ""),

@@ -32,6 +32,7 @@ class Slot(NamedTuple):
     plural: str
     objects: int = 1
     readable: bool = True
+    side: int = 0  # As in `prompt.opening`.
 
     @classmethod
     def of(cls, label: str, count: int = 1) -> "Slot":
@@ -56,6 +57,7 @@ class Augmentation:
       miss_text: The image's text is not read, and no sentence that quotes it is taught.
       request: A sentence is told to name some of the slots that it does name.
       two_slots: "two dogs" becomes "my dog and my dog", with a slot each, as for two pets' names.
+        The one on the left is named first.
       setting: A caption's setting is also taught as a sentence of its own, if it names no object.
     """
 
@@ -68,7 +70,7 @@ class Augmentation:
     caption_noun: float = 0.2
     miss_text: float = 0.12
     request: float = 0.3
-    two_slots: float = 0.6
+    two_slots: float = 0.9
     setting: float = 0.6
 
     def chance_of_missing(self, area: float) -> float:

@@ -92,15 +92,28 @@ class WholeExamples(Recogniser):
 
 
 class Examples(WholeExamples):
-    """Finds each thing by its parts, and compares that place with the thing in its examples."""
+    """Finds each thing by its parts, and compares that place with the thing in its examples.
+
+    A place that is more like another taught thing, or like one of the `others`, [O, F], is not it.
+    """
 
     scorer = "example"
 
     def __init__(
-        self, labels: Sequence[str], prototypes: Prototypes, mean_photo: np.ndarray
+        self,
+        labels: Sequence[str],
+        prototypes: Prototypes,
+        mean_photo: np.ndarray,
+        others: Sequence[np.ndarray] = (),
     ) -> None:
         super().__init__(labels, prototypes.crops, mean_photo)
         self._parts = prototypes.parts
+        self._rivals = unit(np.array([*prototypes.crops, *others]) - mean_photo)
+
+    def named(self, views: Proposals, scores: tf.Tensor) -> tf.Tensor:
+        likeness = tf.matmul(views.vectors - self._mean, self._rivals, transpose_b=True)
+        is_nearest = tf.argmax(likeness, 1, tf.int32) == views.things
+        return super().named(views, tf.where(is_nearest, scores, 0.0))
 
     def views(self, photo: Regions, found: Detections) -> Proposals:
         patches, known = photo.graphs.patches(photo.pixels), self._parts

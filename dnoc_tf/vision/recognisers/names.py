@@ -159,7 +159,7 @@ class ListedNames(_Names):
 
     Args:
       own: [N, F], the vectors of the names' `prompts`.
-      spoken: The names as they are said, if the labels are not those.
+      spoken: The names as common nouns, if the labels are not those.
     """
 
     source, scorer = Origin.OBJECTS, "listed name"

@@ -12,10 +12,11 @@ from dnoc_tf.common import arrays, files
 from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.common.progress import progress_bar
 from dnoc_tf.formats.photos import Photo, read_photo
-from dnoc_tf.formats.things import ExamplePhotos, Objects
+from dnoc_tf.formats.things import OTHERS, ExamplePhotos, Objects
 from dnoc_tf.text import names
 from dnoc_tf.vision import dinov2
 from dnoc_tf.vision.recognisers.calibration import Calibration
+from dnoc_tf.vision.recognisers.common_nouns import CommonNouns
 from dnoc_tf.vision.recognisers.examples import (
     Examples,
     Prototypes,
@@ -26,7 +27,7 @@ from dnoc_tf.vision.recognisers.examples import (
 )
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, Vectors, prompts
 from dnoc_tf.vision.recognisers.parts import PARTS, Parts
-from dnoc_tf.vision.recognisers.recogniser import Recogniser
+from dnoc_tf.vision.recognisers.recogniser import Recogniser, unit
 from dnoc_tf.vision.recognisers.recognition import Recognition
 from dnoc_tf.vision.vision import VisionGraphs
 
@@ -42,6 +43,7 @@ class Queries:
       object_vectors: [objects, F], the text vectors of their names.
       example_vectors: [examples, F], the mean vector of each thing's photos.
       prototypes: Their parts. None in format version 2.
+      other_vectors: [O, F], the vector of each look-alike.
     """
 
     objects: Objects | None = None
@@ -49,6 +51,7 @@ class Queries:
     examples: Sequence[str] = ()
     example_vectors: np.ndarray = dataclasses.field(default_factory=lambda: _NONE)
     prototypes: Prototypes | None = None
+    other_vectors: np.ndarray = dataclasses.field(default_factory=lambda: _NONE)
 
     @classmethod
     def read(cls, path: str) -> "Queries":
@@ -65,7 +68,9 @@ class Queries:
     def write(self, path: str) -> None:
         if self.objects is not None or self.examples:
             named = json.dumps({"objects": self.objects, "examples": self.examples})
-            vectors = {n: getattr(self, n) for n in ("object_vectors", "example_vectors")}
+            vectors = {
+                n: getattr(self, n) for n in ("object_vectors", "example_vectors", "other_vectors")
+            }
             if self.prototypes:
                 vectors |= {**self.prototypes.parts._asdict(), "crops": self.prototypes.crops}
             arrays.write(path, {"names": named, **vectors})
@@ -90,15 +95,21 @@ class Queries:
             mean = np.mean([vector_of(tf.constant(image), graphs) for image in images], 0)
             return mean, teach(images, graphs)
 
-        learned = []
-        with progress_bar("Looking at the examples", len(examples), "thing") as bar:
-            for future in map_ahead(learn, examples.values()):
+        things = {name: photos for name, photos in examples.items() if name != OTHERS}
+        every, learned = [*things.values(), *([photo] for photo in examples.get(OTHERS, ()))], []
+        with progress_bar("Looking at the examples", len(every), "thing") as bar:
+            for future in map_ahead(learn, every):
                 learned.append(future.result())
                 bar.update()
+        learned, others = learned[: len(things)], [each.crops for _, each in learned[len(things) :]]
         means = np.array([mean for mean, _ in learned])
         prototypes = stacked([each for _, each in learned]) if learned else None
         return dataclasses.replace(
-            self, examples=[*examples], example_vectors=means, prototypes=prototypes
+            self,
+            examples=[*things],
+            example_vectors=means,
+            prototypes=prototypes,
+            other_vectors=np.array(others),
         )
 
     def recognition(
@@ -114,14 +125,22 @@ class Queries:
         mean = calibration.mean_photo
         if self.prototypes:
             _load_patches(graphs)
-            recognisers.append(Examples(self.examples, self.prototypes, mean))
+            recognisers.append(
+                Examples(self.examples, self.prototypes, mean, [*self.other_vectors])
+            )
         elif self.examples:
             recognisers.append(WholeExamples(self.examples, self.example_vectors, mean))
+        if recognisers:  # A taught thing has one kind, whatever a photo of it looks like.
+            own = unit(self.prototypes.crops if self.prototypes else self.example_vectors)
+            kinds = CommonNouns(vectors, classes, calibration)
+            recognisers[0].nouns = kinds(own, tf.zeros(len(own)), own[0])
         if self.objects is None:
             recognisers.append(BuiltInNouns(vectors, classes, calibration))
         elif self.objects:
             labels, own, spoken = list(self.objects), self.object_vectors, _spoken(self.objects)
-            recognisers.append(ListedNames(labels, own, vectors, classes, calibration, spoken))
+            kinds_given = [names.label_key("".join(said[2:])) for said in self.objects.values()]
+            nouns = [kind or name for kind, name in zip(kinds_given, spoken, strict=True)]
+            recognisers.append(ListedNames(labels, own, vectors, classes, calibration, nouns))
         return Recognition(graphs, recognisers, classes, vectors, calibration, min_score)
 
 

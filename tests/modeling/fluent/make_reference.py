@@ -1,6 +1,6 @@
 """Stores what `transformers` gives for test_pretrained.py. Run it where PyTorch is installed.
 
-python tests/modeling/fluent/make_reference.py HuggingFaceTB/SmolVLM-256M-Instruct OUT.json
+python tests/modeling/fluent/make_reference.py HuggingFaceTB/SmolVLM2-500M-Video-Instruct OUT.json
 """
 
 import json

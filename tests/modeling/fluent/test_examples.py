@@ -6,7 +6,7 @@ from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.datasets.varied_images import written
 from dnoc_tf.formats.detections import Detection
 from dnoc_tf.modeling.fluent.examples import ExampleBuilder, normalised
-from dnoc_tf.modeling.fluent.prompt import SLOTS, Asked
+from dnoc_tf.modeling.fluent.prompt import LEFT, SLOTS, Asked
 from dnoc_tf.modeling.fluent.training_memory import Augmentation
 from dnoc_tf.text import nouns
 from dnoc_tf.text.vocabulary import Vocabulary
@@ -49,7 +49,8 @@ def test_a_slots_first_mention_in_each_sentence_becomes_its_placeholder():
 def test_two_of_a_kind_can_get_a_slot_each():
     slots, (text,) = example([("dog", BIG)] * 2, ["Two dogs are running"], two_slots=1)
     assert [slot.objects for slot in slots] == [1, 1]
-    assert template(text) == " my <0> and my <1> are running"
+    left = [slot.side for slot in slots].index(LEFT)
+    assert template(text) == f" my <{left}> and my <{1 - left}> are running"
     assert text.asked[:2] == [Asked.NAMED] * 2
 
 

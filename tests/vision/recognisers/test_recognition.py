@@ -9,8 +9,9 @@ from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.vision.interfaces import Detector, Encoding, ImageTextEncoder
 from dnoc_tf.vision.pooling import pool_boxes
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.examples import WholeExamples
+from dnoc_tf.vision.recognisers.examples import Examples, Prototypes, WholeExamples
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, prompts
+from dnoc_tf.vision.recognisers.recogniser import Proposals
 from dnoc_tf.vision.recognisers.recognition import Recognition
 from dnoc_tf.vision.scene_builder import SceneBuilder
 from dnoc_tf.vision.vision import Vision
@@ -252,3 +253,12 @@ def test_a_row_carries_its_names_vector_a_common_noun_and_whether_it_binds():
     (vector,) = rows.name_vectors[rows.labels == "quokka"]
     assert THINGS[vector[:-1].argmax()] == "quokka"
     assert not seen([built_in()], [("tiger", BIG)], [("person", BIG)]).binding.any()
+
+
+def test_a_place_that_is_more_like_a_look_alike_or_another_taught_thing_is_not_named():
+    taught, mean = Prototypes(None, EYE[:2]), 0 * EYE[0]
+    vectors = tf.constant([EYE[0] + 0.5 * EYE[2], EYE[0] + 2 * EYE[2], EYE[0] + 2 * EYE[1]])
+    views = Proposals(tf.constant([0, 0, 0]), None, vectors, {})
+    for others, named in (((), [0, 1]), ([EYE[2]], [0])):
+        recogniser = Examples(["Rex", "Tom"], taught, mean, others)
+        assert recogniser.named(views, tf.ones(3)).numpy().tolist() == named
