@@ -8,6 +8,7 @@ own, from `transformers`. Captions that --json already has are kept. Whether the
 reader: see tools/quality/blind_labels.py.
 """
 
+import functools
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -31,7 +32,7 @@ _JSON = flags.DEFINE_string("json", None, "The captions, by set and photo.", req
 _MODEL = flags.DEFINE_string("model", "fluent", "A preset or an export.")
 _TORCH_PYTHON = flags.DEFINE_string("torch_python", None, "A Python that has transformers.")
 _ONLY = flags.DEFINE_list(
-    "only", "things,web,graphics,headings,detail,made_up,flickr,coco", "The sets, or tuning."
+    "only", "things,web,graphics,headings,detail,subject,made_up,flickr,coco", "The sets, or tuning."
 )
 _PHOTOS = flags.DEFINE_integer("photos", None, "Takes only so many photos of each set.", 2)
 _BOX = (0.1, 0.1, 0.9, 0.9)
@@ -43,9 +44,12 @@ def _path(*parts: str) -> str:
     return os.path.join(_DATA_DIR.value, *parts)
 
 
-def _captions(
-    name: str, photos: Sequence[str], captioners: dict[bool, Captioner]
-) -> Iterator[Caption]:
+@functools.cache
+def _captioner() -> Captioner:
+    return Captioner(_MODEL.value)
+
+
+def _captions(name: str, photos: Sequence[str]) -> Iterator[Caption]:
     paths, detail = [_path(photo) for photo in photos], name == "detail"
     if _TORCH_PYTHON.value:
         for start in range(0, len(paths), _THEIR_PART):
@@ -54,10 +58,13 @@ def _captions(
                 texts = run("float32 8")
                 yield from (Caption(text, "") for text in json.loads(texts))
         return
-    if detail not in captioners:
-        captioners[detail] = Captioner(_MODEL.value, detail=detail)
+    if name == "subject":  # "sks dog" for the folder dog2/, as a training set would have it.
+        for path in paths:
+            noun = os.path.basename(os.path.dirname(path)).rstrip("0123456789").split("_")[-1]
+            yield _captioner().caption(path, subject=f"sks {noun}", detail=True)
+        return
     given = [[Detection(made_up(photo), _BOX)] if name == "made_up" else None for photo in photos]
-    for result in captioners[detail].stream(paths, given):
+    for result in _captioner().stream(paths, given, detail=detail):
         if result.caption is None:
             raise result.error or AssertionError("A result has a caption or an error.")
         yield result.caption
@@ -91,7 +98,6 @@ def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
     runtime.be_lean()
     done = files.read_json(_JSON.value) if files.exists(_JSON.value) else {}
-    captioners: dict[bool, Captioner] = {}
     for name in _ONLY.value:
         truth, texts = (
             dict(list(truth_of(_DATA_DIR.value, name).items())[: _PHOTOS.value]),
@@ -99,7 +105,7 @@ def main(arguments: list[str]) -> None:
         )
         if left := [photo for photo in truth if photo not in texts]:
             with progress_bar(name, len(left), "photo") as bar:
-                for photo, caption in zip(left, _captions(name, left, captioners), strict=True):
+                for photo, caption in zip(left, _captions(name, left), strict=True):
                     texts[photo] = caption.text
                     if name in ("things", "web") and caption.confidence is not None:
                         done.setdefault("confidence", {})[photo] = caption.confidence

@@ -41,6 +41,8 @@ def truth_of(folder: str, name: str) -> dict[str, Sequence[str]]:
     if name == "flickr":
         pairs = read_captions(os.path.join(folder, "flickr/val.csv"))
         return {f"flickr/val/{os.path.basename(s.file_name)}": s.captions for s, _ in pairs}
+    if name == "subject":
+        return {images(subject)[0]: () for subject in images("subjects")}
     if name == "web":
         return dict.fromkeys(images("web/images"), ())
     if name == "detail":
