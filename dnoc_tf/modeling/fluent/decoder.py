@@ -84,10 +84,6 @@ def block_weights(weights: Published, name: str) -> Tree:
     }
 
 
-def _adapted(weights: Tree, name: str, x: tf.Tensor) -> tf.Tensor:
-    return x @ weights[name] + (x @ weights[f"{name}_down"] * ADAPTER_GAIN) @ weights[f"{name}_up"]
-
-
 class _Tokens(NamedTuple):
     """Where the N real tokens among [B, Q] stand, and what they may attend to."""
 
@@ -196,16 +192,23 @@ class Decoder(Pretrained):
         mixed = tf.reshape(tf.gather_nd(mixed, tokens.places), [-1, heads * depth])
         return self._finish(weights, x, mixed), own
 
+    def _times(self, x: tf.Tensor, frozen: tf.Tensor) -> tf.Tensor:
+        return x @ frozen
+
+    def _adapted(self, weights: Tree, name: str, x: tf.Tensor) -> tf.Tensor:
+        change = (x @ weights[f"{name}_down"] * ADAPTER_GAIN) @ weights[f"{name}_up"]
+        return self._times(x, weights[name]) + change
+
     def _project(self, weights: Tree, x: tf.Tensor) -> tf.Tensor:
         """A block before attention: the queries, keys and values, side by side."""
-        return _adapted(weights, "attend", self._norm(x) * weights["attention_norm"])
+        return self._adapted(weights, "attend", self._norm(x) * weights["attention_norm"])
 
     def _finish(self, weights: Tree, x: tf.Tensor, mixed: tf.Tensor) -> tf.Tensor:
         """A block after attention."""
-        x += _adapted(weights, "out", mixed)
+        x += self._adapted(weights, "out", mixed)
         rows = self._norm(x) * weights["mlp_norm"]
-        wide = tf.nn.silu(rows @ weights["gate"]) * (rows @ weights["widen"])
-        return x + _adapted(weights, "narrow", wide)
+        wide = tf.nn.silu(self._times(rows, weights["gate"])) * self._times(rows, weights["widen"])
+        return x + self._adapted(weights, "narrow", wide)
 
 
 @functools.cache
@@ -214,7 +217,7 @@ def tokenizer_of(model: HubModel) -> Tokenizer:
 
 
 @functools.cache
-def pretrained(model: HubModel) -> Decoder:
+def pretrained(model: HubModel, kind: type[Decoder] = Decoder) -> Decoder:
     """Reads a model's decoder, once for all the writers that use it."""
     with tf.init_scope():
-        return Decoder(model.weights("lm_head.weight"), Sizes.of(model))
+        return kind(model.weights("lm_head.weight"), Sizes.of(model))

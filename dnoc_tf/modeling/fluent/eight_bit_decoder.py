@@ -1,4 +1,4 @@
-"""The decoder with one adapter merged into it, and its products in eight bits. It cannot learn."""
+"""The decoder with its products in eight bits: one for writing, and one for learning."""
 
 import functools
 import hashlib
@@ -11,11 +11,14 @@ from dnoc_tf.common.eight_bits import EightBitModel, Function
 from dnoc_tf.modeling.fluent import decoder
 from dnoc_tf.modeling.fluent.decoder import Adapter, Decoder, Sizes
 from dnoc_tf.vision.hub import HubModel
-from dnoc_tf.vision.transformer import Published, Tree
+from dnoc_tf.vision.transformer import Published, Tree, stacked
 
 
 class EightBitDecoder(Decoder):
-    """Attention and its cache stay in TensorFlow. All between them is a LiteRT signature."""
+    """One adapter is merged into it, so it cannot learn.
+
+    Attention and its cache stay in TensorFlow. All between them is a LiteRT signature.
+    """
 
     def __init__(self, model: HubModel, adapter: Adapter) -> None:
         super().__init__(weights := model.weights("lm_head.weight"), sizes := Sizes.of(model))
@@ -77,3 +80,51 @@ class EightBitDecoder(Decoder):
 
     def logits(self, states: tf.Tensor) -> tf.Tensor:
         return tf.ensure_shape(self._model("head", states), [None, self.sizes.tokens])
+
+
+class LearningDecoder(Decoder):
+    """Each frozen matrix of a block is two signatures: its product, and its gradient's.
+
+    The head stays in float32, since rounding would hide all words of low probability from the loss.
+    """
+
+    _MATRICES = "attend", "out", "gate", "widen", "narrow"
+
+    def __init__(self, weights: Published, sizes: Sizes) -> None:
+        super().__init__(weights, sizes)
+        block = functools.lru_cache(1)(functools.partial(decoder.block_weights, weights))
+
+        def product(name: str, matrix: str, back: str, f: Function) -> int:
+            kernel = block(name)[matrix].T if back else block(name)[matrix]
+            return f.linear(f.input(1, len(kernel)), kernel)
+
+        definitions = {
+            f"{matrix}{layer}{back}": functools.partial(product, name, matrix, back)
+            for layer, name in enumerate(decoder.block_names(weights))
+            for matrix in self._MATRICES
+            for back in ("", "back")
+        }
+        self._model = EightBitModel([weights.digest(), "learning"], definitions)
+        block.cache_clear()
+
+    def _held(self, weights: Published) -> Tree:
+        def norms(name: str) -> Tree:
+            tree = decoder.block_weights(weights, name)
+            return {key: value for key, value in tree.items() if key not in self._MATRICES}
+
+        blocks = stacked(decoder.block_names(weights), norms)
+        return {"blocks": blocks, "head": decoder.head_kernel(weights)}
+
+    def _stack(self, adapter: Adapter) -> Tree:
+        layers = range(self.sizes.layers)
+        return super()._stack(adapter) | {m: tf.constant([f"{m}{n}" for n in layers]) for m in self._MATRICES}
+
+    def _times(self, x: tf.Tensor, frozen: tf.Tensor) -> tf.Tensor:
+        def run(name: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+            return tf.ensure_shape(self._model(name, rows), [None, None])
+
+        @tf.custom_gradient
+        def product(rows: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+            return run(frozen, rows), lambda gradient: run(frozen + "back", gradient)
+
+        return product(x)

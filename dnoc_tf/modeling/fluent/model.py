@@ -7,6 +7,7 @@ import gin
 import keras
 import tensorflow as tf
 
+from dnoc_tf.common import runtime
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.datasets.held_out import HeldOut
 from dnoc_tf.modeling import losses
@@ -14,7 +15,7 @@ from dnoc_tf.modeling.choosing import Candidates, Sentences
 from dnoc_tf.modeling.fluent import batches, listing, prompt
 from dnoc_tf.modeling.fluent.batches import IGNORE_INDEX, Batch
 from dnoc_tf.modeling.fluent.decoder import Adapter, Decoder, Sizes, pretrained, tokenizer_of
-from dnoc_tf.modeling.fluent.eight_bit_decoder import EightBitDecoder
+from dnoc_tf.modeling.fluent.eight_bit_decoder import EightBitDecoder, LearningDecoder
 from dnoc_tf.modeling.fluent.examples import ExampleBuilder
 from dnoc_tf.modeling.fluent.hints import Hints, hints_of
 from dnoc_tf.modeling.fluent.pointer import Pointer
@@ -112,8 +113,8 @@ class FluentDnoc(Writer):
     def _decoder(self) -> Decoder:
         return self._eight_bits or pretrained(self.files)
 
-    def _embed(self, ids: tf.Tensor, grid: tf.Tensor) -> tf.Tensor:
-        tokenizer, decoder = tokenizer_of(self.files), self._decoder()
+    def _embed(self, decoder: Decoder, ids: tf.Tensor, grid: tf.Tensor) -> tf.Tensor:
+        tokenizer = tokenizer_of(self.files)
         if grid.shape[-1] != decoder.sizes.width:
             raise DnocError("FluentDnoc.source must be the same model as SmolVlmTower.source.")
         return prompt.with_image(decoder.embed(ids), ids == tokenizer.special[IMAGE], grid)
@@ -127,8 +128,9 @@ class FluentDnoc(Writer):
         self, batch: Batch, layout: type[Layout], seed: tf.Tensor | None
     ) -> losses.Losses:
         """Eq. 10 to 13. <PL>'s probability is that of all the placeholders together."""
-        decoder = pretrained(self.files)
-        x = self._embed(batch.ids, batch.grid)
+        in_eight_bits = runtime.precision() == "int8"
+        decoder = pretrained(self.files, LearningDecoder) if in_eight_bits else pretrained(self.files)
+        x = self._embed(decoder, batch.ids, batch.grid)
         states = decoder.states(x, batch.visible(), self.adapter)[0]
         memory = self.pointer.write(states, batch.slot_ends)
 
@@ -164,7 +166,7 @@ class FluentDnoc(Writer):
         real, places = owners >= 0, tf.range(tf.shape(ids)[1])
         visible = real[..., None] & (places <= places[:, None])
         empty = decoder.empty_cache(batch)
-        states, cache = decoder.states(self._embed(ids, grid), visible, self.adapter, empty)
+        states, cache = decoder.states(self._embed(decoder, ids, grid), visible, self.adapter, empty)
         return Prompted(cache, self.pointer.write(states, prompt.last_tokens(owners, pieces))), real
 
     def step(
