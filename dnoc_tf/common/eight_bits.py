@@ -4,10 +4,8 @@ Weights are rounded once for each output, and activations for each row as they c
 written op by op: `tf.lite.TFLiteConverter` takes a minute for each 100 million weights.
 """
 
-import contextlib
 import math
-import os
-import threading
+import queue
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -146,27 +144,36 @@ class EightBitModel:
 
     Args:
       identity: JSON that changes whenever the weights do.
+      lanes: How many calls can run at once, each on its share of the cores. Several photos side
+        by side are faster than each in turn on all cores, but every lane holds the weights.
     """
 
-    def __init__(self, identity: object, definitions: Definitions) -> None:
+    def __init__(self, identity: object, definitions: Definitions, lanes: int = 1) -> None:
         path = files.cache_dir("eight_bits", f"{files.fingerprint([_VERSION, identity])}.tflite")
-        self._lock, threads = threading.Lock(), runtime.cores()
+        source: dict[str, Any] = {"model_path": path}
         try:
-            interpreter = Interpreter(path, num_threads=threads)
+            Interpreter(path)
         except ValueError:  # It is missing, or cut short.
             content = _converted(definitions)
-            with contextlib.suppress(OSError, DnocError):  # A cache may be read-only.
+            try:
                 files.write_bytes(path, content)
-            source = {"model_path": path} if os.path.isfile(path) else {"model_content": content}
-            interpreter = Interpreter(**source, num_threads=threads)
-        with runtime.stderr_shown_only_on_failure():  # LiteRT announces its delegate.
-            interpreter.allocate_tensors()
-        self._runners = {name: interpreter.get_signature_runner(name) for name in definitions}
+            except (OSError, DnocError):  # A cache may be read-only.
+                source = {"model_content": content}
+        lanes = min(lanes, runtime.cores())
+        self._idle: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        for _ in range(lanes):
+            interpreter = Interpreter(**source, num_threads=runtime.cores() // lanes)
+            with runtime.stderr_shown_only_on_failure():  # LiteRT announces its delegate.
+                interpreter.allocate_tensors()
+            self._idle.put({name: interpreter.get_signature_runner(name) for name in definitions})
 
     def _run(self, name: Any, *inputs: np.ndarray) -> np.ndarray:
-        run = self._runners[tf.compat.as_text(np.asarray(name).item())]
-        with self._lock:
+        runners = self._idle.get()
+        try:
+            run = runners[tf.compat.as_text(np.asarray(name).item())]
             return run(**{f"x{place}": x for place, x in enumerate(inputs)})["y"]
+        finally:
+            self._idle.put(runners)
 
     def __call__(self, name: str | tf.Tensor, *inputs: tf.Tensor) -> tf.Tensor:
         return tf.numpy_function(self._run, [name, *inputs], tf.float32, stateful=False)

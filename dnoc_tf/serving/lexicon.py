@@ -32,8 +32,8 @@ class Lexicon:
     """
 
     def __init__(self, request: Request, info: ExportInfo, objects: Objects | None) -> None:
-        self.request, self._info = request, info
-        labels, listed = request.labels, objects or {}
+        self.request, self._info, self._objects = request, info, objects or {}
+        labels, listed = request.labels, self._objects
         # The empty list is --objects=coco: the detector's own classes.
         every = info.labels if objects == {} else [*listed, *(said[0] for said in listed.values())]
         self._listed = set(map(names.label_key, every))
@@ -58,6 +58,24 @@ class Lexicon:
         )
         if not self._info.open_vocabulary:  # It knows only its detector's exact spellings.
             labels[:] = [self._info.trained.get(names.label_key(x), x) for x in labels]
+        return found.replace(labels=labels)
+
+    def as_printed(self, found: Detections) -> Detections:
+        """Of listed names that share a word, a thing gets the one whose words are read on it."""
+        labels, is_text = found.labels.copy(), found.sources == Origin.TEXT
+        middles = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
+        for row in np.flatnonzero((found.sources == Origin.OBJECTS) & is_text.any()):
+            on_it = ((middles >= found.boxes[row, :2]) & (middles <= found.boxes[row, 2:])).all(1)
+            read = set(tokens.words(" ".join(labels[is_text & on_it])))
+            words = {
+                each: {*tokens.words(self._said(each))} for each in (labels[row], *self._objects)
+            }
+            own = words[labels[row]]
+            labels[row] = max(
+                (each for each in words if words[each] & own),
+                key=lambda each: len(words[each] & read),
+                default=labels[row],
+            )
         return found.replace(labels=labels)
 
     def with_kinds(self, found: Detections) -> Detections:

@@ -112,7 +112,7 @@ class LoadedModel:
             self.info.check_labels(given.labels)
         scene = builder.see(pixels, given, {key for m in lexicon.meanings.values() for key in m})
         found = lexicon.labelled(scene.detections, ~scene.detections.binding)
-        found = lexicon.with_kinds(found) if self.info.reads_grid else found
+        found = lexicon.with_kinds(lexicon.as_printed(found)) if self.info.reads_grid else found
         return scene.with_detections(found), pixels is not None and given is not None and not given
 
     def describe(

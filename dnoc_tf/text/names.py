@@ -138,6 +138,12 @@ def is_coined(name: str) -> bool:
     return name != name.lower() or bool(rest) and rest[-1] in known_nouns()
 
 
+def is_product(name: str) -> bool:
+    """Whether a name is a make, as "Puma Future Rider" is, and not "Red Fox" or "Billy"."""
+    first, *rest = spoken(name).split()
+    return bool(rest) and rest[-1][0].isupper() and rest[-1].lower() not in known_nouns()
+
+
 def proper(label: str) -> Name:
     """The name of one particular thing: as typed, with no article and no plural."""
     return Name(label, label, NO_ARTICLE)

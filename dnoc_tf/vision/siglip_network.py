@@ -94,6 +94,7 @@ class Tower(Pretrained):
     """A stack of SigLIP's transformer blocks, or of others like them."""
 
     approximate_gelu = True
+    lanes = 2
 
     def __init__(
         self, tree: Tree, heads: int, epsilon: float, blocks: Blocks | None = None
@@ -103,7 +104,8 @@ class Tower(Pretrained):
         if blocks and blocks.precision == "int8":
             width = tree["positions"].shape[-1]
             encode = functools.partial(_in_eight_bits, blocks, heads, epsilon, width)
-            eight_bits = EightBitModel([blocks.weights.digest(), blocks.tower], {"encode": encode})
+            identity, lanes = [blocks.weights.digest(), blocks.tower], self.lanes
+            eight_bits = EightBitModel(identity, {"encode": encode}, lanes)
         elif blocks:
             one = functools.partial(blocks.one, heads)
             tree = tree | {"blocks": stacked(blocks.names(), one, blocks.precision)}
@@ -198,6 +200,8 @@ class ImageTower(Tower):
 
 class TextTower(Tower):
     """Token ids, padded to the full length, [B, T], to unit vectors [B, W]."""
+
+    lanes = 1
 
     def __init__(
         self, weights: Published, heads: int, epsilon: float, precision: str = "float32"

@@ -44,3 +44,19 @@ def test_a_kind_column_gives_the_noun_and_makes_a_capitalised_name_a_proper_one(
 def test_a_sole_coined_name_with_no_box_is_the_photos_subject(found, is_subject):
     names = Lexicon(Request(), INFO, None).with_kinds(found).names
     assert (names is not None and tuple(names[0, ::2]) == (found.labels[0], "none")) == is_subject
+
+
+@pytest.mark.parametrize(
+    "line, box, label",
+    [
+        ('"EARL GREY"', (0.1, 0.4, 0.4, 0.5), "Earl Grey tea"),
+        ('"EARL GREY"', (0.6, 0.4, 0.9, 0.5), "green tea"),
+        ('"TEA"', (0.1, 0.4, 0.4, 0.5), "green tea"),
+        ('"COFFEE"', (0.1, 0.4, 0.4, 0.5), "green tea"),
+    ],
+)
+def test_the_words_on_a_product_choose_among_listed_names_that_share_a_word(line, box, label):
+    request = Request().replace(objects=["Earl Grey tea", "green tea", "coffee"])
+    found = Detections.of([Detection("green tea", (0, 0, 0.5, 1)), Detection(line, box)])
+    found = found.replace(sources=np.array(["objects", "text"], object))
+    assert Lexicon(request, INFO, request.objects).as_printed(found).labels[0] == label

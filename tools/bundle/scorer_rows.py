@@ -16,15 +16,17 @@ from dnoc_tf.serving.stored import vectors_of, vision_of
 from dnoc_tf.text import nouns, tokens
 from dnoc_tf.vision import dinov2
 from dnoc_tf.vision.recognisers import examples, names, regions
-from dnoc_tf.vision.recognisers.placing import box_signals
-from dnoc_tf.vision.recognisers.recogniser import Proposals, Recogniser
-from dnoc_tf.vision.recognisers.recognition import DETECTION_SCORER, Recognition
+from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views
+from dnoc_tf.vision.recognisers.recognition import BOX_SCORER, LABEL_SCORER, box_signals
 from tools.bundle.scorer_cases import Case, Cases, Thing
 
 _LIST_LENGTHS = 1, 3, 10, 30, 100, 300
 _WILD_LENGTHS = 3, 10, 30
-_LISTS = (True, False), (True, True), (False, False), (False, True)
-"""For each, whether it has the photo's own things, and whether its other names are all animals."""
+_LISTS = (True, False), (True, True), *[(False, False)] * 3, (False, True)
+"""For each, whether it has the photo's own things, and whether its other names are all animals.
+
+Most lack the photo's things, as in a library of which few photos show anything of a list.
+"""
 _SAME_BOX, _IN_VIEW, _LARGE = 0.5, 0.4, 0.1
 
 
@@ -50,11 +52,8 @@ class Rows:
         texts = [*self._pool, *names.rivals_of(info.labels), *nouns.built_in()]
         texts = [*texts[len(self._pool) :], *names.prompts(texts)]
         self._known = dict(zip(texts, vectors_of(info, texts), strict=True))
-        self._shared = self._vectors, info.labels, self._calibration
-        self._built_in = names.BuiltInNouns(*self._shared)
-        self._recognition = Recognition(
-            self.graphs, [], info.labels, self._vectors, self._calibration, scorers={}
-        )
+        self._usual = names.Usual(self._vectors, info.labels, self._calibration)
+        self._built_in = names.BuiltInNouns(self._usual)
 
     def _vectors(self, texts: Sequence[str]) -> np.ndarray:
         return np.stack([self._known[text] for text in texts])
@@ -74,7 +73,7 @@ class Rows:
         self,
         recogniser: Recogniser,
         case: Case,
-        view: Proposals,
+        view: Views,
         found: Detections,
         own: list[Thing],
     ) -> None:
@@ -85,7 +84,7 @@ class Rows:
                 lambda c: c[regions.best(regions.inside(found.boxes, _boxes(own))) < _SAME_BOX]
             )
             fits = tf.zeros_like(found.scores)
-        self._add(recogniser.box_scorer, case, box_signals(recogniser, view, found), fits)
+        self._add(BOX_SCORER, case, box_signals(recogniser, view, found), fits)
 
     def add_default(self, case: Case) -> None:
         """A noun is right of a COCO photo if its captions say it."""
@@ -97,7 +96,6 @@ class Rows:
             for name in said
         ]
         self._add(self._built_in.scorer, case, views.signals, truth)
-        self._add(names.UNUSUAL_SCORER, case, views.take([0]).signals, not case.captions)
         if case.captions:
             same = found.labels[:, None] == tf.constant(
                 [t.names[0] for t in case.things], tf.string
@@ -108,7 +106,7 @@ class Rows:
             found, right = found.map(lambda column: column[large]), case.things[0].right
             labels = (label.decode() for label in found.labels.numpy())
             fits = [bool({label, label.split()[-1]} & right) for label in labels]
-        self._add(DETECTION_SCORER, case, self._recognition.label_signals(photo, found), fits)
+        self._add(LABEL_SCORER, case, self._usual.label_signals(photo.feature, found), fits)
 
     def add_lists(self, case: Case) -> None:
         """Lists of several lengths, with the photo's things and without."""
@@ -124,7 +122,7 @@ class Rows:
             labels = sorted(
                 {*own, *draws.sample(names_from, min(len(names_from), draws.choice(lengths)))}
             )
-            listed = names.ListedNames(labels, self._vectors(names.prompts(labels)), *self._shared)
+            listed = names.ListedNames(labels, self._vectors(names.prompts(labels)), self._usual)
             if looks is None:  # Encoding them is the cost, so the lists share them.
                 looks = (boxes := listed.closer_looks(photo, found)), photo.encoded(boxes)
             views, truth = listed.views_of(photo, found, *looks), []
@@ -140,7 +138,7 @@ class Rows:
         (photo, found), mean = self._seen(case), self._calibration.mean_photo
         by_parts = examples.stacked(taught)
         labels = list(map(str, range(len(taught))))
-        views = (recogniser := examples.Examples(labels, by_parts, mean)).views(photo, found)
+        views = (recogniser := examples.Examples(labels, by_parts, mean)).places(photo)
         self._add(recogniser.scorer, case, views.signals, views.things == number)
         own = views.take(tf.where(views.things == number)[:, 0])
         self._add_boxes(recogniser, case, own, found, list(case.things))

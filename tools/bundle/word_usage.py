@@ -38,10 +38,10 @@ def _log_likelihoods(phrases: Iterable[str]) -> np.ndarray:
     runtime.import_tensorflow()
     import tensorflow as tf
 
-    from dnoc_tf.modeling.fluent.decoder import Adapter, pretrained
+    from dnoc_tf.modeling.fluent.decoder import Adapter, pretrained, tokenizer_of
     from dnoc_tf.vision.smolvlm import smolvlm_files
 
-    tokenizer, decoder = pretrained(smolvlm_files(None))
+    tokenizer, decoder = tokenizer_of(smolvlm_files(None)), pretrained(smolvlm_files(None))
     ids = tokenizer.encode(tf.constant([f"There is {each} on" for each in phrases])).to_tensor()
     real = ids.numpy() > 0
     visible = np.tri(ids.shape[1], dtype=bool) & real[..., None]

@@ -32,7 +32,9 @@ _JSON = flags.DEFINE_string("json", None, "The captions, by set and photo.", req
 _MODEL = flags.DEFINE_string("model", "fluent", "A preset or an export.")
 _TORCH_PYTHON = flags.DEFINE_string("torch_python", None, "A Python that has transformers.")
 _ONLY = flags.DEFINE_list(
-    "only", "things,web,graphics,headings,detail,subject,made_up,flickr,coco", "The sets, or tuning."
+    "only",
+    "things,web,graphics,headings,detail,subject,made_up,flickr,coco",
+    "The sets, or tuning.",
 )
 _PHOTOS = flags.DEFINE_integer("photos", None, "Takes only so many photos of each set.", 2)
 _BOX = (0.1, 0.1, 0.9, 0.9)

@@ -12,7 +12,7 @@ from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.common.errors import DnocError
 
 _DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the sets.", required=True)
-_MODEL = flags.DEFINE_string("model", "open", "A preset or an export.")
+_MODEL = flags.DEFINE_string("model", "fluent", "A preset or an export.")
 _ONLY = flags.DEFINE_list("only", None, "Which rows to measure, if not all.")
 _COCO_PHOTOS = flags.DEFINE_integer("coco_photos", None, "Shortens the row `coco` to so many.", 4)
 _JSON = flags.DEFINE_string("json", None, "Writes the figures, and every caption.")

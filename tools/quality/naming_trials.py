@@ -1,6 +1,7 @@
 """The rows of tools/quality/naming_table.py."""
 
 import csv
+import dataclasses
 import functools
 import os
 import random
@@ -14,16 +15,21 @@ from PIL import Image
 
 from dnoc_tf import Caption, Captioner, Detection
 from dnoc_tf.common import files
+from dnoc_tf.common.parallel import map_ahead
 from dnoc_tf.common.progress import progress_bar
 from dnoc_tf.datasets.held_out import BENCHMARK_OBJECTS, forms_of
 from dnoc_tf.evaluation.scores import CaptionMetrics
 from dnoc_tf.formats import coco
 from dnoc_tf.formats.caption_files import read_captions
 from dnoc_tf.formats.detection_files import DetectionFile
+from dnoc_tf.formats.detections import Origin
 from dnoc_tf.formats.photos import find_photos, read_photo
+from dnoc_tf.formats.things import read_examples
 from dnoc_tf.modeling.plus.penalties import COLOURS
 from dnoc_tf.serving import presets
 from dnoc_tf.serving.export_info import ExportInfo
+from dnoc_tf.serving.loaded_model import LoadedModel
+from dnoc_tf.serving.request import Request
 from dnoc_tf.text import tokens, word_lists
 from dnoc_tf.text.names import name_of
 from dnoc_tf.vision.vision import Vision, run_alone
@@ -94,6 +100,21 @@ class Trials:
         self.captions[title] = [caption.text for caption in found]
         return found
 
+    def _found(
+        self, photos: Sequence[Any], objects: Any = None, examples: Any = None
+    ) -> list[set[str]]:
+        """The listed or taught things in each photo, which its caption would have to say."""
+        model = LoadedModel(*presets.choose(self._model), examples and read_examples(examples))
+        builder = model.scene_builder(Request().replace(objects=objects))
+        assert builder.graphs is not None
+        see = builder._replace(
+            graphs=dataclasses.replace(builder.graphs, grid=None, read_text=None)
+        ).see
+        seen = (
+            each.result().detections for each in map_ahead(lambda p: see(read_photo(p)), photos)
+        )
+        return [set(found.labels[np.isin(found.sources, Origin.ASKED_FOR)]) for found in seen]
+
     @functools.cached_property
     def _things(self) -> dict[str, list[str]]:
         """Each photo's right names."""
@@ -113,6 +134,12 @@ class Trials:
     def _named(self, captions: Sequence[Caption]) -> list[float]:
         pairs = zip(captions, self._things.values(), strict=True)
         return _shares([_says(caption.text, names) for caption, names in pairs])
+
+    def _with_the_list(self, photos: Sequence[Any], *shown: Sequence[str]) -> list[bool]:
+        """Whether each photo's things are all found. Each of `shown` has one for every photo."""
+        found = self._found(photos, [names[0] for names in self._things.values()])
+        rows = zip(found, *shown, strict=True)
+        return [all(self._things[thing][0] in labels for thing in own) for labels, *own in rows]
 
     def things(self) -> Rows:
         photos = list(self._things)
@@ -152,7 +179,7 @@ class Trials:
             )
             scene.paste(Image.fromarray(read_photo(thing)).resize(size), corner)
             photos.append(scene)
-        yield "named, given the names", self._named(self._caption("pasted", self._listed, photos))
+        yield "found, given the names", _shares(self._with_the_list(photos, list(self._things)))
 
     def coco(self) -> Rows:
         samples = coco.read_captions(self._path("coco-mini/captions_val.json"))
@@ -189,10 +216,10 @@ class Trials:
 
     def flickr(self) -> Rows:
         right = {names[0]: names for names in self._things.values()}
-        captions = self._caption("flickr, listed", self._listed, list(self._flickr))
+        found = self._found(list(self._flickr), list(right))
         unsupported = [
-            any(m.source == "objects" and not _says(said, right[m.label]) for m in caption.mentions)
-            for caption, said in zip(captions, map(" ".join, self._flickr.values()), strict=True)
+            any(not _says(said, right[label]) for label in labels)
+            for labels, said in zip(found, map(" ".join, self._flickr.values()), strict=True)
         ]
         yield "captions with a listed name that no reference supports", _shares(unsupported)
 
@@ -214,9 +241,7 @@ class Trials:
         for number, thing in enumerate(things):
             photos = [thing, *scenes[8 * number : 8 * number + 8]][:: 1 if number % 4 < 2 else -1]
             strips.append(side_by_side(list(map(opened, photos)))[0])
-        captions = self._caption("panoramas", self._listed, strips)
-        named = [_says(c.text, self._things[t]) for c, t in zip(captions, things, strict=True)]
-        yield "named, given the names", _shares(named)
+        yield "found, given the names", _shares(self._with_the_list(strips, things))
 
     def counts(self) -> Rows:
         """COCO photos with two to five large boxes of one class, and a thing shown that often."""
@@ -270,13 +295,14 @@ class Trials:
     def subject_pairs(self) -> Rows:
         """All are taught, from two photos. Then their third and fourth photos stand in pairs."""
         photos = self._subjects_in("subjects")
-        captioner = Captioner(self._model, examples={n: each[:2] for n, each in photos.items()})
         order = random.Random(0).sample(list(photos), len(photos))
         pairs = list(zip(order, order[1:] + order[:1], strict=True))
         sheets = [side_by_side([opened(photos[a][2]), opened(photos[b][3])])[0] for a, b in pairs]
-        captions = self._caption("subject pairs", captioner, sheets)
-        both = [{*p} <= {m.label for m in c.mentions} for c, p in zip(captions, pairs, strict=True)]
-        yield "both named", _shares(both)
+        found = self._found(sheets, examples={n: each[:2] for n, each in photos.items()})
+        yield (
+            "both found",
+            _shares([{*p} <= labels for labels, p in zip(found, pairs, strict=True)]),
+        )
 
     def subjects_at_home(self) -> Rows:
         return self.subjects("subjects-at-home")
@@ -286,17 +312,15 @@ class Trials:
         photos, shares = self._subjects_in(folder), []
         for first in (0, 1):
             examples = {name: photos[name][:2] for name in list(photos)[first::2]}
-            captioner = Captioner(self._model, examples=examples)
             asked = [
                 (n, p) for n, each in photos.items() for p in each if p not in examples.get(n, ())
             ]
             asked += [("", photo) for photo in list(self._flickr)[first::2]]
-            captions = self._caption(f"{folder} {first}", captioner, [photo for _, photo in asked])
+            seen = self._found([photo for _, photo in asked], examples=examples)
             found: list[bool] = []
             look_alike: list[bool] = []
             unrelated: list[bool] = []
-            for (name, _), caption in zip(asked, captions, strict=True):
-                said = {m.label for m in caption.mentions if m.source == "examples"}
+            for (name, _), said in zip(asked, seen, strict=True):
                 if name in examples:
                     found.append(name in said)
                 else:

@@ -117,7 +117,9 @@ class LearningDecoder(Decoder):
 
     def _stack(self, adapter: Adapter) -> Tree:
         layers = range(self.sizes.layers)
-        return super()._stack(adapter) | {m: tf.constant([f"{m}{n}" for n in layers]) for m in self._MATRICES}
+        return super()._stack(adapter) | {
+            m: tf.constant([f"{m}{n}" for n in layers]) for m in self._MATRICES
+        }
 
     def _times(self, x: tf.Tensor, frozen: tf.Tensor) -> tf.Tensor:
         def run(name: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:

@@ -129,7 +129,9 @@ class FluentDnoc(Writer):
     ) -> losses.Losses:
         """Eq. 10 to 13. <PL>'s probability is that of all the placeholders together."""
         in_eight_bits = runtime.precision() == "int8"
-        decoder = pretrained(self.files, LearningDecoder) if in_eight_bits else pretrained(self.files)
+        decoder = (
+            pretrained(self.files, LearningDecoder) if in_eight_bits else pretrained(self.files)
+        )
         x = self._embed(decoder, batch.ids, batch.grid)
         states = decoder.states(x, batch.visible(), self.adapter)[0]
         memory = self.pointer.write(states, batch.slot_ends)
@@ -166,7 +168,9 @@ class FluentDnoc(Writer):
         real, places = owners >= 0, tf.range(tf.shape(ids)[1])
         visible = real[..., None] & (places <= places[:, None])
         empty = decoder.empty_cache(batch)
-        states, cache = decoder.states(self._embed(decoder, ids, grid), visible, self.adapter, empty)
+        states, cache = decoder.states(
+            self._embed(decoder, ids, grid), visible, self.adapter, empty
+        )
         return Prompted(cache, self.pointer.write(states, prompt.last_tokens(owners, pieces))), real
 
     def step(

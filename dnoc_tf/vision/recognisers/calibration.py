@@ -10,7 +10,7 @@ from dnoc_tf.common import arrays
 from dnoc_tf.vision.text_vectors import rounded
 
 FILE = "calibration.npz"
-_USUAL_PHOTOS = 768
+_USUAL_PHOTOS, _USUAL_BASELINE, _SHARE_OF_BASELINE = 768, -9.0, 0.55
 _SCALE_AND_BIAS_OF_VERSION_2 = 117.33, -12.93
 
 
@@ -52,3 +52,12 @@ class Calibration:
     def logits(self, views: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
         """[V, N]: how well image vectors, [V, F], match unit text vectors, [N, F]."""
         return tf.matmul(views, texts, transpose_b=True) * self.scale + self.bias
+
+    def baselines(self, texts: tf.Tensor) -> tf.Tensor:
+        """What is taken from each name's logit, by its own on the 2% of photos that match it best.
+
+        Some names, such as "hat", match nearly every photo somewhat, and others none but their own.
+        """
+        photos = tf.math.l2_normalize(tf.cast(self.usual_photos, tf.float32), -1)
+        usual = np.quantile(self.logits(photos, texts), 0.98, axis=0)
+        return tf.constant(_SHARE_OF_BASELINE * (usual - _USUAL_BASELINE), tf.float32)

@@ -9,13 +9,13 @@ import tensorflow as tf
 from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.vision.recognisers import parts
 from dnoc_tf.vision.recognisers.parts import Parts
-from dnoc_tf.vision.recognisers.recogniser import Proposals, Recogniser, unit
+from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views, unit
 from dnoc_tf.vision.recognisers.regions import Regions, crop
 from dnoc_tf.vision.vision import VisionGraphs
 
 _MOST_FOUND = 3
 """How many things, those whose parts match best, are cut out of a photo and compared."""
-MIN_PART_MATCH = 0.35
+_LEAST_MATCH = 0.35
 """Where the parts match less, that time is saved."""
 _SCALE = 20.0
 """Puts cosines on the scale of logits."""
@@ -74,8 +74,7 @@ class WholeExamples(Recogniser):
       vectors: [N, F], the mean of each thing's example photos' vectors.
     """
 
-    source, scorer, box_scorer = Origin.EXAMPLES, "whole example", "box of an example"
-    particular = True
+    source, scorer, particular = Origin.EXAMPLES, "whole example", True
 
     def __init__(self, labels: Sequence[str], vectors: np.ndarray, mean_photo: np.ndarray) -> None:
         super().__init__(labels)
@@ -84,11 +83,11 @@ class WholeExamples(Recogniser):
     def margins(self, vectors: tf.Tensor) -> tf.Tensor:
         return tf.matmul(unit(vectors - self._mean), self._vectors, transpose_b=True) * _SCALE
 
-    def views(self, photo: Regions, found: Detections) -> Proposals:
+    def views(self, photo: Regions, found: Detections) -> Views:
         boxes, vectors = photo.overview
         margins = self.margins(vectors)
         signals = {"similarity": tf.reduce_max(margins, 1)}
-        return Proposals(tf.argmax(margins, 1, tf.int32), boxes, vectors, signals)
+        return Views(tf.argmax(margins, 1, tf.int32), boxes, vectors, signals)
 
 
 class Examples(WholeExamples):
@@ -110,19 +109,14 @@ class Examples(WholeExamples):
         self._parts = prototypes.parts
         self._rivals = unit(np.array([*prototypes.crops, *others]) - mean_photo)
 
-    def named(self, views: Proposals, scores: tf.Tensor) -> tf.Tensor:
-        likeness = tf.matmul(views.vectors - self._mean, self._rivals, transpose_b=True)
-        is_nearest = tf.argmax(likeness, 1, tf.int32) == views.things
-        return super().named(views, tf.where(is_nearest, scores, 0.0))
-
-    def views(self, photo: Regions, found: Detections) -> Proposals:
+    def places(self, photo: Regions) -> Views:
         patches, known = photo.graphs.patches(photo.pixels), self._parts
         matches, matched = known.matches(patches)
         gains, count = _gains(matches, known), min(_MOST_FOUND, len(known.patches))
         as_shared = tf.reduce_mean(tf.minimum(_gains(matches, known, known.shared), 1.0), 1)
         things = tf.math.top_k(tf.reduce_mean(gains, 1) + as_shared, count)[1]
         boxes = tf.stack([_box(patches, matched[n], gains[n]) for n in tf.unstack(things, count)])
-        worth = tf.gather(as_shared, things) > MIN_PART_MATCH
+        worth = tf.gather(as_shared, things) > _LEAST_MATCH
         things, boxes = things[worth], boxes[worth]
         vectors = photo.encoded(boxes)
         signals = {
@@ -130,4 +124,9 @@ class Examples(WholeExamples):
             "parts, as among the examples": tf.gather(as_shared, things),
             "similarity": tf.gather(self.margins(vectors), things, batch_dims=1),
         }
-        return Proposals(things, boxes, vectors, signals)
+        return Views(things, boxes, vectors, signals)
+
+    def views(self, photo: Regions, found: Detections) -> Views:
+        views = self.places(photo)
+        likeness = tf.matmul(views.vectors - self._mean, self._rivals, transpose_b=True)
+        return views.take(tf.where(tf.argmax(likeness, 1, tf.int32) == views.things)[:, 0])

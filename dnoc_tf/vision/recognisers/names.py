@@ -1,34 +1,27 @@
-"""Recognises things by their names' text vectors: the built-in nouns, or a user's list.
-
-Some names, such as "bench" or "hat", match nearly every photo somewhat, and others none but their
-own. So a name's logit is measured against what it reaches on ordinary photos.
-"""
+"""Recognises things by their names' text vectors: the built-in nouns, or a user's list."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
 
-from dnoc_tf.common.logistic_model import LogisticModel
+from dnoc_tf.common.logistic_model import Signals
+from dnoc_tf.common.tensors import index_in, label_keys
 from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.text import backgrounds, names, nouns, word_lists
-from dnoc_tf.vision.recognisers import regions
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.recogniser import LIKELY, Proposals, Recogniser, unit
-from dnoc_tf.vision.recognisers.regions import HALVES, WINDOWS, Regions, best
+from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, Views, unit
+from dnoc_tf.vision.recognisers.regions import HALVES, WINDOWS, Regions, areas, best, inside, iou
 
 Vectors = Callable[[Sequence[str]], np.ndarray]
-LOWEST = -20.0
+_LOWEST = -20.0
 """Stands for the logit of a rival that does not exist."""
-_USUAL_BASELINE, _SHARE_OF_BASELINE = -9.0, 0.55
+_CLASS_BONUS = 2.0
+"""In logits. As a thing's kind, "dog" is safer than "corgi"."""
 _DETECTED_LOOKS, _GIVEN_LOOKS, _WINDOW_LOOKS = 3, 8, 2
 """How many parts of a photo are cut out and encoded, at most. Each costs as much as the photo."""
-MIN_BOX_SCORE, _SAME_LOOK = 0.3, 0.5
-"""The least score of a box that is cut out, and the IoU above which two boxes share one look."""
-UNUSUAL_SCORER = "photo of another thing"
-_SURELY_UNUSUAL, _WORTH_A_GUESS = 0.9, 0.2
-"""Where a photo is this likely of none of the detector's classes, a noun needs only this score."""
+_LEAST_BOX_SCORE = 0.3
 
 
 def prompts(things: Sequence[str]) -> list[str]:
@@ -39,119 +32,114 @@ def rivals_of(classes: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*map(names.label_key, classes), *backgrounds.ALL]))
 
 
-def baselines(texts: tf.Tensor, calibration: Calibration) -> tf.Tensor:
-    """What is taken from each name's logit, by its own on the 2% of photos that match it best."""
-    usual = np.quantile(calibration.logits(unit(calibration.usual_photos), texts), 0.98, axis=0)
-    return tf.constant(_SHARE_OF_BASELINE * (usual - _USUAL_BASELINE), tf.float32)
-
-
 def is_person(labels: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_any(labels[:, None] == word_lists.PERSON_LABELS, 1)
+    return index_in(labels, word_lists.PERSON_LABELS) >= 0
+
+
+class Usual:
+    """What a name competes with: the detector's classes, backgrounds and the built-in nouns."""
+
+    def __init__(self, vectors: Vectors, classes: Sequence[str], calibration: Calibration) -> None:
+        self.vectors, self.calibration, self.rivals = vectors, calibration, rivals_of(classes)
+        self.rival_vectors = unit(vectors(prompts(self.rivals)))
+        keys = list(map(names.label_key, classes))
+        self._nouns = list(dict.fromkeys([*keys, *nouns.built_in()]))
+        self.noun_vectors = unit(vectors(prompts(self._nouns)))
+        self._offsets = tf.constant([_CLASS_BONUS * (noun in keys) for noun in self._nouns])
+        self._offsets -= calibration.baselines(self.noun_vectors)
+        # A writer knows nouns by their bare vectors. This is what the prompt adds to one.
+        self.prompt = tf.reduce_mean(self.noun_vectors - unit(vectors(self._nouns)), 0)
+
+    def kinds(self, views: tf.Tensor) -> tf.Tensor:
+        """The common noun of each view, so that a writer can speak sensibly of "Rex"."""
+        logits = self.calibration.logits(unit(views), self.noun_vectors) + self._offsets
+        return tf.gather(self._nouns, tf.argmax(logits, 1))
+
+    def label_signals(self, photo: tf.Tensor, found: Detections) -> Signals:
+        """What tells whether each of the detector's labels is right."""
+        own = label_keys(found.labels)[:, None] == self.rivals
+        in_box, in_photo = (
+            self.calibration.logits(x, self.rival_vectors)
+            for x in (found.encoder_keys, photo[None])
+        )
+        return {
+            "detector's logit": tf.math.log(found.scores / (1.001 - found.scores) + 1e-3),
+            "lead": best(in_box, own, _LOWEST) - best(in_box, ~own, _LOWEST),
+            "lead in the photo": best(in_photo, own, _LOWEST) - best(in_photo, ~own, _LOWEST),
+            "person": tf.cast(is_person(found.labels), tf.float32),
+            "size": tf.sqrt(areas(found.boxes)),
+        }
 
 
 class _Names(Recogniser):
-    """Names compete with the detector's classes, and with people, places and activities."""
-
     def __init__(
-        self,
-        labels: Sequence[str],
-        own: tf.Tensor,
-        rivals: tf.Tensor,
-        classes: Sequence[str],
-        calibration: Calibration,
+        self, labels: Sequence[str], own: tf.Tensor, rivals: tf.Tensor, usual: Usual
     ) -> None:
         super().__init__(labels)
-        self._logits, self._vectors, self._rivals = calibration.logits, own, rivals
-        self._baselines = baselines(own, calibration)
-        self._rival_names = tf.constant(rivals_of(classes))
-        self._is_setting = tf.reduce_any(self._rival_names[:, None] == backgrounds.ALL, 1)
-        self._is_own = tf.matmul(own, rivals, transpose_b=True) > 0.999
+        self._logits, self._vectors, self._rivals = usual.calibration.logits, own, rivals
+        self._baselines = usual.calibration.baselines(own)
+        self._is_setting = tf.constant([rival in backgrounds.ALL for rival in usual.rivals])
+        self._is_own = tf.matmul(rivals, own, transpose_b=True) > 0.999
 
     def _similarity(self, vectors: tf.Tensor) -> tf.Tensor:
         return self._logits(vectors, self._vectors) - self._baselines
 
-    def _best_rival(self, vectors: tf.Tensor, among: tf.Tensor | bool = True) -> tf.Tensor:
-        """[V, N]. A name is not its own rival."""
-        logits = tf.where(among, self._logits(vectors, self._rivals), LOWEST)
-        values, places = tf.math.top_k(logits, 2)
-        is_first = tf.gather(tf.transpose(self._is_own), places[:, 0])
-        return tf.where(is_first, values[:, 1:], values[:, :1])
-
-    def margins(self, vectors: tf.Tensor) -> tf.Tensor:
-        return self._similarity(vectors) - self._best_rival(vectors)
-
-    def _signals(
-        self, things: tf.Tensor, boxes: tf.Tensor, vectors: tf.Tensor, found: Detections
-    ) -> dict[str, tf.Tensor]:
-        def own(values: tf.Tensor) -> tf.Tensor:
-            return tf.gather(values, things, batch_dims=1)
-
-        every, overlaps = self._similarity(vectors), regions.inside(found.boxes, boxes)
-        similarity, others = own(every), tf.range(tf.size(self.labels)) != things[:, None]
-        detected = tf.transpose(overlaps) * found.scores
-        as_detected = best(
-            detected[..., None] * (self._logits(vectors, self._rivals) - LOWEST)[:, None],
-            found.labels[:, None] == self._rival_names,
+    def margins(self, vectors: tf.Tensor, among: tf.Tensor | bool = True) -> tf.Tensor:
+        """A name is not its own rival."""
+        top, places = tf.math.top_k(
+            tf.where(among, self._logits(vectors, self._rivals), _LOWEST), 2
         )
-        return {
-            "similarity": similarity,
-            "baseline": tf.gather(self._baselines, things),
-            "over settings": similarity - own(self._best_rival(vectors, self._is_setting)),
-            "over classes": similarity - own(self._best_rival(vectors, ~self._is_setting)),
-            "over detected": similarity - LOWEST - best(as_detected),
-            "over other names": similarity - best(every, others, LOWEST),
-            "person": best(detected, is_person(found.labels)),
-            "size": tf.sqrt(regions.areas(boxes)),
+        rival = tf.where(tf.gather(self._is_own, places[:, 0]), top[:, 1:], top[:, :1])
+        return self._similarity(vectors) - rival
+
+    def _views(
+        self, things: tf.Tensor, boxes: tf.Tensor, vectors: tf.Tensor, found: Detections
+    ) -> Views:
+        every = {
+            "similarity": self._similarity(vectors),
+            "over settings": self.margins(vectors, self._is_setting),
+            "over classes": self.margins(vectors, ~self._is_setting),
         }
+        signals = {name: tf.gather(values, things, batch_dims=1) for name, values in every.items()}
+        detected = tf.transpose(inside(found.boxes, boxes)) * found.scores
+        signals["person"] = best(detected, is_person(found.labels))
+        signals["baseline"] = tf.gather(self._baselines, things)
+        return Views(things, boxes, vectors, signals)
 
 
 class BuiltInNouns(_Names):
     """Names the one thing that a photo is of, if that is none of the detector's classes.
 
-    Most photos hold a dozen of these nouns, so it takes no closer look. Its first view has the noun
-    that fits best. A second has the broader noun, which is said if it is twice as likely.
+    Most photos hold a dozen of these nouns, so it takes no closer look. A noun that is likely
+    enough to be said at all is mostly better than the detector's label, hence its low `least`.
     """
 
-    source, scorer = Origin.BUILT_IN, "built-in noun"
+    source, scorer, least = Origin.BUILT_IN, "built-in noun", 0.3
 
-    def __init__(self, vectors: Vectors, classes: Sequence[str], calibration: Calibration) -> None:
-        rivals = rivals_of(classes)
-        listed = {name: noun for name, noun in nouns.built_in().items() if name not in rivals}
-        texts, places = [*listed, *rivals], {name: n for n, name in enumerate(listed)}
-        both = unit(vectors([*texts, *prompts(texts)]))
-        table = unit(both[: len(texts)] + both[len(texts) :])
-        super().__init__(
-            [*listed], table[: len(listed)], table[len(listed) :], classes, calibration
-        )
+    def __init__(self, usual: Usual) -> None:
+        listed = {name: noun for name, noun in nouns.built_in().items() if name not in usual.rivals}
+        texts, places = [*listed, *usual.rivals], {name: n for n, name in enumerate(listed)}
+        table = unit(unit(usual.vectors(texts)) + unit(usual.vectors(prompts(texts))))
+        super().__init__([*listed], table[: len(listed)], table[len(listed) :], usual)
         self._broader = tf.constant([places.get(n.broader, places[k]) for k, n in listed.items()])
         self._rare = tf.constant([float(noun.source == "WordNet") for noun in listed.values()])
         self._baselines += self._rare  # People say fox before dingo.
 
-    def views(self, photo: Regions, found: Detections) -> Proposals:
-        boxes, vectors = photo.overview
-        view = tf.argmax(best(self.margins(vectors), empty=LOWEST))
-        shares = tf.nn.softmax(self._similarity(vectors)[view])
+    def views(self, photo: Regions, found: Detections) -> Views:
+        """One view. It has the broader noun where the narrow one is less likely than not."""
+        view = tf.argmax(best(self.margins(photo.overview[1]), empty=_LOWEST))[None]
+        boxes, vectors = (tf.gather(x, view) for x in photo.overview)
+        shares = tf.nn.softmax(self._similarity(vectors)[0])
+        with_kinds = tf.where(self._broader == tf.range(tf.size(shares)), 0.0, shares)
+        with_kinds = shares + tf.math.unsorted_segment_sum(
+            with_kinds, self._broader, tf.size(shares)
+        )
         narrow = tf.argmax(shares, output_type=tf.int32)
-        things = tf.unique([narrow, self._broader[narrow]])[0]
-        boxes, vectors = (tf.gather(x, tf.fill(tf.shape(things), view)) for x in (boxes, vectors))
-        kinds = (tf.range(tf.size(shares)) == things[:, None]) | (self._broader == things[:, None])
-        signals = self._signals(things, boxes, vectors, found) | {
-            "share": tf.reduce_sum(tf.where(kinds, shares, 0.0), 1),
-            "rare": tf.gather(self._rare, things),
-            "broader": tf.cast(things != narrow, tf.float32),
-        }
-        return Proposals(things, boxes, vectors, signals)
-
-    def threshold(self, views: Proposals, scorers: Mapping[str, LogisticModel]) -> tf.Tensor:
-        """It must be likely both that the noun is right, and that no class is the photo's subject.
-
-        Where the second is sure, the detector's label is mostly wrong, so a guess does better.
-        """
-        unusual = scorers[UNUSUAL_SCORER](views.signals)[0]
-        return tf.where(unusual > _SURELY_UNUSUAL, _WORTH_A_GUESS, LIKELY / unusual)
-
-    def named(self, views: Proposals, scores: tf.Tensor) -> tf.Tensor:
-        return super().named(views, tf.where(scores > LIKELY * best(scores), scores, 0.0))[:1]
+        is_sure = with_kinds[narrow] > LIKELY * with_kinds[self._broader[narrow]]
+        thing = tf.where(is_sure, narrow, self._broader[narrow])[None]
+        views = self._views(thing, boxes, vectors, found)
+        own = {"share": tf.gather(with_kinds, thing), "rare": tf.gather(self._rare, thing)}
+        return views._replace(signals={**views.signals, **own})
 
 
 class ListedNames(_Names):
@@ -159,42 +147,31 @@ class ListedNames(_Names):
 
     Args:
       own: [N, F], the vectors of the names' `prompts`.
-      spoken: The names as common nouns, if the labels are not those.
+      kinds: The names as common nouns, if the labels are not those.
     """
 
     source, scorer = Origin.OBJECTS, "listed name"
 
     def __init__(
-        self,
-        labels: Sequence[str],
-        own: np.ndarray,
-        vectors: Vectors,
-        classes: Sequence[str],
-        calibration: Calibration,
-        spoken: Sequence[str] = (),
+        self, labels: Sequence[str], own: np.ndarray, usual: Usual, kinds: Sequence[str] = ()
     ) -> None:
-        rivals = rivals_of(classes)
-        table = unit(vectors(prompts([*rivals, *nouns.built_in()])))
-        super().__init__(labels, unit(own), table[: len(rivals)], classes, calibration)
-        self.nouns, self._nouns = tf.constant(spoken or labels), table[len(rivals) :]
-        # A writer knows nouns by their bare vectors, so what the prompt adds is taken off.
-        bare = unit(vectors(list(nouns.built_in())))
-        self.name_vectors = unit(self._vectors - tf.reduce_mean(self._nouns - bare, 0))
+        super().__init__(labels, unit(own), usual.rival_vectors, usual)
+        self.nouns, self._noun_vectors = tf.constant(kinds or labels), usual.noun_vectors
+        self.name_vectors = unit(self._vectors - usual.prompt)
+        self._is_product = tf.constant(list(map(names.is_product, labels)))
 
     def closer_looks(self, photo: Regions, found: Detections) -> tf.Tensor:
         """The boxes and windows that most look like a listed thing, and one half of the photo.
 
         That is the half with least of the photo's main thing, which would hide a second one.
         """
-        promise = tf.reduce_max(self.margins(found.encoder_keys), 1)
-        worth = (found.scores >= MIN_BOX_SCORE) | photo.given
+        worth = (found.scores >= _LEAST_BOX_SCORE) | photo.given
         worth &= ~is_person(found.labels) & (found.sources != Origin.EXAMPLES)
+        ranks = tf.reduce_max(self.margins(found.encoder_keys), 1) + 5 * found.scores
         count = _GIVEN_LOOKS if photo.given else _DETECTED_LOOKS
-        ranks = tf.where(worth, promise + found.scores * -LOWEST / 4, -math.inf)
-        chosen = tf.image.non_max_suppression(found.boxes, ranks, count, _SAME_LOOK)
+        chosen = tf.image.non_max_suppression(found.boxes, tf.where(worth, ranks, -math.inf), count)
 
-        margins = self.margins(photo.windows)
-        in_photo = self.margins(photo.feature[None])[0]
+        margins, in_photo = self.margins(photo.windows), self.margins(photo.feature[None])[0]
         gains = tf.reduce_max(margins, 0) - tf.nn.relu(in_photo)
         gains, things = tf.math.top_k(gains, min(_WINDOW_LOOKS, len(self.labels)))
         windows = tf.gather(WINDOWS, tf.gather(tf.argmax(margins, 0), things)[gains > 0])
@@ -202,58 +179,38 @@ class ListedNames(_Names):
         may_hide = (tf.reduce_max(in_photo) > 0) & (len(self.labels) > 1)
         return tf.concat([tf.gather(found.boxes, chosen), windows, half[may_hide[None]]], 0)
 
-    def views(self, photo: Regions, found: Detections) -> Proposals:
+    def views(self, photo: Regions, found: Detections) -> Views:
         looks = self.closer_looks(photo, found)
         return self.views_of(photo, found, looks, photo.encoded(looks))
 
-    def named(self, views: Proposals, scores: tf.Tensor) -> tf.Tensor:
-        """One thing gets one name, the surer.
-
-        Two views with different names show one thing if they overlap, and one has as much of the
-        other's name as the other does. A view is exempt if a view inside it bears out its name.
-        """
-        margins = tf.gather(self.margins(views.vectors), views.things, axis=1)
-        inside = regions.inside(views.boxes, views.boxes)
-        same = views.things[:, None] == views.things
-        smaller = regions.areas(views.boxes)[:, None] < regions.areas(views.boxes)
-        confirmed = tf.reduce_any(same & smaller & (inside > _SAME_LOOK) & (scores[:, None] > 0), 0)
-        has_it = (margins >= tf.linalg.diag_part(margins)) & ~confirmed & ~same
-        rivals = (has_it | tf.transpose(has_it)) & (inside + tf.transpose(inside) > _SAME_LOOK)
-        suppressed = tf.reduce_any(rivals & (scores > scores[:, None]), 1)
-        return super().named(views, tf.where(suppressed, 0.0, scores))
-
-    def views_of(
-        self, photo: Regions, found: Detections, looks: tf.Tensor, encoded: tf.Tensor
-    ) -> Proposals:
-        """The views of the overview and of these `closer_looks`."""
-        boxes, vectors = (
-            tf.concat(x, 0) for x in zip(photo.overview, (looks, encoded), strict=True)
-        )
+    def views_of(self, photo: Regions, found: Detections, *looks: tf.Tensor) -> Views:
+        """The views of the overview, and of the boxes and vectors of some `closer_looks`."""
+        boxes, vectors = (tf.concat(x, 0) for x in zip(photo.overview, looks, strict=True))
         similarity = self._similarity(vectors)
-        things = tf.argmax(similarity, 1, tf.int32)
-        signals = self._signals(things, boxes, vectors, found)
-        # [V, V]: how each view's name does in every view.
-        margins = tf.transpose(tf.gather(self.margins(vectors), things, axis=1))
-        ranks = tf.transpose(tf.gather(similarity, things, axis=1)) - signals["similarity"]
-        elsewhere = ~tf.eye(tf.size(things), dtype=tf.bool)
-        over_nouns = signals["similarity"] + signals["baseline"]
-        over_nouns -= tf.reduce_max(self._logits(vectors, self._nouns), 1)
-        # A name that fits every window alike may only fit the setting, as "elk" fits a forest.
+        views = self._views(things := tf.argmax(similarity, 1, tf.int32), boxes, vectors, found)
+        own, count = views.signals["similarity"], len(self.labels)
+        over_nouns = (
+            own
+            + views.signals["baseline"]
+            - best(self._logits(vectors, self._noun_vectors), empty=_LOWEST)
+        )
+        everywhere = tf.transpose(tf.gather(self.margins(vectors), things, axis=1))
         in_windows = tf.gather(self._similarity(photo.windows), things, axis=1)
-        within = tf.transpose(regions.inside(found.boxes, boxes))
-        boxed = regions.iou(boxes, found.boxes) * found.scores
-        agrees = tf.gather(self.nouns, things)[:, None] == found.labels
-        signals |= {
+        signals = {
+            "over other names": own - best(similarity, tf.range(count) != things[:, None], _LOWEST),
             "under nouns": tf.minimum(over_nouns, 0.0),
-            "lead in the photo": margins[:, 0],
-            "rank in the photo": ranks[:, 0],
-            "lead elsewhere": best(margins, elsewhere, LOWEST),
-            "rank in the clearest view": ranks[:, tf.argmax(tf.linalg.diag_part(margins))],
-            "boxed": best(boxed),
-            "holds a box": best(within * found.scores, ~is_person(found.labels)),
+            "lead in the photo": everywhere[:, 0],
+            "lead elsewhere": best(everywhere, ~tf.eye(tf.size(things), dtype=tf.bool), _LOWEST),
+            "rank in the photo": tf.gather(similarity[0], things) - tf.reduce_max(similarity[0]),
+            # A name that fits every window alike may only fit the setting, as "elk" fits a forest.
             "stands out": tf.reduce_max(in_windows, 0) - tf.reduce_mean(in_windows, 0),
-            "everywhere": tf.reduce_min(in_windows, 0) - signals["similarity"],
-            "detector agrees": best(boxed, agrees),
-            "names": tf.fill(tf.shape(things), math.log(len(self.labels))),
+            "boxed": best(iou(boxes, found.boxes) * found.scores),
+            "holds a box": best(
+                tf.transpose(inside(found.boxes, boxes)) * found.scores, ~is_person(found.labels)
+            ),
+            "size": tf.sqrt(areas(boxes)),
+            "names": tf.fill(tf.shape(things), math.log(count)),
         }
-        return Proposals(things, boxes, vectors, signals)
+        # Any sneaker looks somewhat like a make of sneaker, which must fit better than that noun.
+        plausible = ~tf.gather(self._is_product, things) | (over_nouns > _CLASS_BONUS)
+        return views._replace(signals={**views.signals, **signals}).take(tf.where(plausible)[:, 0])

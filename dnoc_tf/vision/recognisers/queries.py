@@ -16,7 +16,6 @@ from dnoc_tf.formats.things import OTHERS, ExamplePhotos, Objects
 from dnoc_tf.text import names
 from dnoc_tf.vision import dinov2
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.common_nouns import CommonNouns
 from dnoc_tf.vision.recognisers.examples import (
     Examples,
     Prototypes,
@@ -25,9 +24,9 @@ from dnoc_tf.vision.recognisers.examples import (
     teach,
     vector_of,
 )
-from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, Vectors, prompts
+from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, Usual, Vectors, prompts
 from dnoc_tf.vision.recognisers.parts import PARTS, Parts
-from dnoc_tf.vision.recognisers.recogniser import Recogniser, unit
+from dnoc_tf.vision.recognisers.recogniser import Recogniser
 from dnoc_tf.vision.recognisers.recognition import Recognition
 from dnoc_tf.vision.vision import VisionGraphs
 
@@ -122,7 +121,7 @@ class Queries:
     ) -> Recognition:
         """What recognises these things, beside a detector that has the `classes`."""
         recognisers: list[Recogniser] = []
-        mean = calibration.mean_photo
+        mean, usual = calibration.mean_photo, Usual(vectors, classes, calibration)
         if self.prototypes:
             _load_patches(graphs)
             recognisers.append(
@@ -131,17 +130,16 @@ class Queries:
         elif self.examples:
             recognisers.append(WholeExamples(self.examples, self.example_vectors, mean))
         if recognisers:  # A taught thing has one kind, whatever a photo of it looks like.
-            own = unit(self.prototypes.crops if self.prototypes else self.example_vectors)
-            kinds = CommonNouns(vectors, classes, calibration)
-            recognisers[0].nouns = kinds(own, tf.zeros(len(own)), own[0])
+            own = self.prototypes.crops if self.prototypes else self.example_vectors
+            recognisers[0].nouns = usual.kinds(own)
         if self.objects is None:
-            recognisers.append(BuiltInNouns(vectors, classes, calibration))
+            recognisers.append(BuiltInNouns(usual))
         elif self.objects:
             labels, own, spoken = list(self.objects), self.object_vectors, _spoken(self.objects)
             kinds_given = [names.label_key("".join(said[2:])) for said in self.objects.values()]
             nouns = [kind or name for kind, name in zip(kinds_given, spoken, strict=True)]
-            recognisers.append(ListedNames(labels, own, vectors, classes, calibration, nouns))
-        return Recognition(graphs, recognisers, classes, vectors, calibration, min_score)
+            recognisers.append(ListedNames(labels, own, usual, nouns))
+        return Recognition(graphs, recognisers, usual, min_score)
 
 
 def _load_patches(graphs: VisionGraphs) -> None:

@@ -1,52 +1,46 @@
-"""Runs the recognisers on a photo, and lets fitted scorers decide what is named."""
+"""Recognition: propose boxes, embed each, score them, and suppress overlaps."""
 
 from collections.abc import Collection, Mapping, Sequence
 
 import tensorflow as tf
 
 from dnoc_tf.common.logistic_model import LogisticModel, Signals, shipped
-from dnoc_tf.common.tensors import label_keys
+from dnoc_tf.common.tensors import index_in, label_keys
 from dnoc_tf.formats.detections import Detections, Origin
-from dnoc_tf.vision.recognisers import regions
-from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.common_nouns import CommonNouns
-from dnoc_tf.vision.recognisers.names import LOWEST, Vectors, is_person, prompts, rivals_of
-from dnoc_tf.vision.recognisers.placing import SAME_PLACE, Named, box_signals, placed
-from dnoc_tf.vision.recognisers.recogniser import LIKELY, Proposals, Recogniser, unit
-from dnoc_tf.vision.recognisers.regions import Regions, best
+from dnoc_tf.vision.recognisers.names import Usual, is_person
+from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, Views
+from dnoc_tf.vision.recognisers.regions import SAME_PLACE, Regions, areas, best, inside, iou
 from dnoc_tf.vision.scene import Scene
 from dnoc_tf.vision.vision import VisionGraphs
 
-DETECTION_SCORER = "detector's label"
-_OWN_VIEW = 0.99
-"""The IoU of a box and the view that was cut out for it."""
+BOX_SCORER, LABEL_SCORER = "box", "detector's label"
 _CONTRADICTED = 0.7
-"""A label is dropped anywhere if its chance is this far under the detector's own score."""
+"""A label is dropped if its chance is this far under the detector's own score."""
+_SURE_BOX = 0.8
+"""The detector's least score for a box that makes a thing several."""
 
 
-def _may_hold(
-    recogniser: Recogniser, views: Proposals, places: tf.Tensor, is_own: tf.Tensor
-) -> tf.Tensor:
-    """[T, D], false where a box has a view of its own, and that does not show a named view's thing.
+def _margins_in_boxes(recogniser: Recogniser, views: Views, found: Detections) -> tf.Tensor:
+    return tf.transpose(tf.gather(recogniser.margins(found.encoder_keys), views.things, axis=1))
 
-    A box's pooled vector carries some of the whole photo, so a table can pass for what is on it.
 
-    Args:
-      places: [T], which of the V views are named.
-      is_own: [D, V], whether a view was cut out for a box.
-    """
-    itself = places[:, None] == tf.range(tf.size(views.things, places.dtype))
-    margins = tf.gather(recogniser.margins(views.vectors), tf.gather(views.things, places), axis=1)
-    shows = itself | ((tf.transpose(margins) > 0) & ~tf.reduce_any(itself, 0))
-    return tf.reduce_any(shows[:, None] & is_own, 2) | ~tf.reduce_any(is_own, 1)
+def box_signals(recogniser: Recogniser, views: Views, found: Detections) -> Signals:
+    """What tells whether a detection's box holds a view's thing. They broadcast to [V, D]."""
+    own = tf.gather(recogniser.margins(views.vectors), views.things, batch_dims=1)
+    margins = _margins_in_boxes(recogniser, views, found)
+    return {
+        "under the view": margins - own[:, None],
+        "under the best box": margins - tf.reduce_max(margins, 1, keepdims=True),
+        "inside the view": tf.transpose(inside(found.boxes, views.boxes)),
+        "covers the view": inside(views.boxes, found.boxes),
+        "detector's score": found.scores,
+    }
 
 
 class Recognition:
     """Runs recognisers in turn. An earlier one's thing is not named again by a later one.
 
     Args:
-      classes: The detector's labels.
-      vectors: Gives texts' vectors.
       min_score: A thing with a lower score is not named, and so replaces nothing.
       scorers: By default those that ship.
     """
@@ -55,20 +49,12 @@ class Recognition:
         self,
         graphs: VisionGraphs,
         recognisers: Sequence[Recogniser],
-        classes: Sequence[str],
-        vectors: Vectors,
-        calibration: Calibration,
+        usual: Usual,
         min_score: float = 0.0,
         scorers: Mapping[str, LogisticModel] | None = None,
     ) -> None:
-        self._graphs = graphs
-        self._recognisers = recognisers
-        self._min_score = min_score
-        self._scorers = shipped() if scorers is None else scorers
-        self._logits = calibration.logits
-        self._rivals = tf.constant(rivals_of(classes))
-        self._rival_vectors = unit(vectors(prompts(rivals_of(classes))))
-        self._common_nouns = CommonNouns(vectors, classes, calibration)
+        self._graphs, self._recognisers, self._usual = graphs, recognisers, usual
+        self._min_score, self._scorers = min_score, scorers or shipped()
 
     def __call__(
         self,
@@ -86,60 +72,96 @@ class Recognition:
           required: Labels, in lower case, whose last detection no thing may take away.
         """
         found, photo = scene.detections, Regions(self._graphs, image, scene.feature, cells, given)
-        found = found.replace(
-            name_vectors=tf.zeros_like(found.encoder_keys), nouns=tf.zeros_like(found.labels)
-        )
+        keys, wanted = found.encoder_keys, list(required)
+        # A box's vector is vague, so a large one borrows from the photo's.
+        nouns = self._usual.kinds(keys + areas(found.boxes)[:, None] * scene.feature)
+        found = found.replace(name_vectors=tf.zeros_like(keys), nouns=nouns)
         for recogniser in self._recognisers:
             if recogniser.source in Origin.ASKED_FOR or not given:
-                named = self._named(recogniser, photo, found)
-                doubted = self._doubted(recogniser, named, photo, found)
-                found = placed(recogniser, named, found, doubted, given, list(required))
-        seen = self._common_nouns(found.encoder_keys, regions.areas(found.boxes), scene.feature)
-        found = found.replace(nouns=tf.where(found.nouns == "", seen, found.nouns))
+                views = recogniser.views(photo, found)
+                scores = self._scorers[recogniser.scorer](views.signals)
+                places = tf.where(scores > max(recogniser.least, self._min_score))[:, 0]
+                named = views.take(places), tf.gather(scores, places)
+                found = self._placed(recogniser, *named, found, given, wanted)
+        chances = self._scorers[LABEL_SCORER](self._usual.label_signals(scene.feature, found))
+        wrong = (found.scores - chances > _CONTRADICTED) & (found.sources == Origin.DETECTOR)
+        wrong &= (index_in(label_keys(found.labels), wanted) < 0) & (not given)
+        found = found.map(lambda column: column[~wrong])
         order = tf.argsort(found.scores, direction="DESCENDING", stable=True)
         return scene.with_detections(found.map(lambda column: tf.gather(column, order)))
 
-    def _named(self, recogniser: Recogniser, photo: Regions, found: Detections) -> Named:
-        views = recogniser.views(photo, found)
-        scores = self._scorers[recogniser.scorer](views.signals)
-        least = tf.maximum(recogniser.threshold(views, self._scorers), self._min_score)
-        scores = tf.where(scores > least, scores, 0.0)
-        places = recogniser.named(views, scores)
-        is_own = regions.iou(found.boxes, views.boxes) > _OWN_VIEW
-        named, refuted = views.take(places), tf.reduce_any(is_own & (scores == 0), 1)
-        holds = self._scorers[recogniser.box_scorer](box_signals(recogniser, named, found))
-        if not photo.given:
-            holds = tf.where(_may_hold(recogniser, views, places, is_own), holds, 0.0)
-        return Named(named, tf.gather(scores, places), holds, refuted)
-
-    def label_signals(self, photo: Regions, found: Detections) -> Signals:
-        """What tells whether each of the detector's labels is right."""
-        is_own = label_keys(found.labels)[:, None] == self._rivals
-        in_box = self._logits(found.encoder_keys, self._rival_vectors)
-        in_photo = self._logits(photo.feature[None], self._rival_vectors)
-        similarity = best(in_box, is_own, LOWEST)
-        return {
-            "detector's logit": tf.math.log(found.scores / (1.001 - found.scores) + 1e-3),
-            "similarity": similarity,
-            "lead": similarity - best(in_box, ~is_own, LOWEST),
-            "lead in the photo": best(in_photo, is_own, LOWEST) - best(in_photo, ~is_own, LOWEST),
-            "person": tf.cast(is_person(found.labels), tf.float32),
-            "size": tf.sqrt(regions.areas(found.boxes)),
-        }
-
-    def _doubted(
-        self, recogniser: Recogniser, named: Named, photo: Regions, found: Detections
-    ) -> tf.Tensor:
-        """Labels to drop. That happens more readily near a recognised object or with a list."""
-        signals = self.label_signals(photo, found)
-        chances = self._scorers[DETECTION_SCORER](signals)
-        unlikely, contradicted = chances < LIKELY, found.scores - chances > _CONTRADICTED
-        around = box_signals(recogniser, named.views, found)
-        in_view = around["inside the view"] > SAME_PLACE
-        other = label_keys(tf.gather(recogniser.labels, named.views.things))[:, None] != label_keys(
-            found.labels
+    def _placed(
+        self,
+        recogniser: Recogniser,
+        views: Views,
+        scores: tf.Tensor,
+        found: Detections,
+        given: bool,
+        required: Sequence[str],
+    ) -> Detections:
+        """The detections with these views. Each takes the boxes that hold it, or keeps its own."""
+        labels, keys = (
+            label_keys(tf.gather(recogniser.labels, views.things)),
+            label_keys(found.labels),
         )
-        like_it = (around["lead"] > signals["lead"]) & (not recogniser.particular)
-        beside = in_view & other & (unlikely | like_it) & ~is_person(found.labels)
-        anywhere = contradicted | (unlikely & (recogniser.source == Origin.OBJECTS))
-        return tf.reduce_any(beside, 0) | anywhere
+        signals = box_signals(recogniser, views, found)
+        is_cut_out = iou(views.boxes, found.boxes) > 0.99
+        holds = tf.where(is_cut_out, 1.0, self._scorers[BOX_SCORER](signals))
+        alike = signals["inside the view"] > SAME_PLACE
+        alike &= (_margins_in_boxes(recogniser, views, found) > 0) & (not recogniser.particular)
+        fit = (is_person(labels)[:, None] == is_person(keys)) | recogniser.particular
+        same = fit & ((holds > LIKELY) | alike)
+
+        # A view gives way to an earlier name of its thing, and to a required label's last box.
+        earlier = index_in(found.sources, Origin.RECOGNISED) >= 0
+        spare = tf.reduce_any((keys[:, None] == keys) & ~tf.reduce_any(same, 0), 1)
+        needed = (
+            (index_in(keys, required) >= 0) & ~spare & ~tf.reduce_any(keys == labels[:, None], 0)
+        )
+        yields = earlier | (needed & (index_in(labels, required) < 0)[:, None])
+        scores = tf.where(tf.reduce_any(same & yields, 1), 0.0, scores)
+        same &= ~earlier & ~needed & (scores > 0)[:, None]
+        claims = tf.where(same & (holds > LIKELY), holds * scores[:, None], 0.0)
+
+        # The candidates are each detection's box under its best view, and then each view's own.
+        count, claimed = tf.size(scores), best(tf.transpose(claims))
+        owners = tf.argmax(tf.pad(claims, [[0, 1], [0, 0]]), 0, tf.int32)
+        owners, boxes = (
+            tf.concat([owners, tf.range(count)], 0),
+            tf.concat([found.boxes, views.boxes], 0),
+        )
+        ranks = tf.concat([tf.sign(claimed) + claimed, scores], 0)
+        things = tf.gather(tf.pad(views.things, [[0, 1]]), owners)
+        # A false number is worse than a singular, so only sure boxes with one label are counted.
+        sure = found.scores > _SURE_BOX
+        twins = (sure[:, None] & sure & (keys[:, None] == keys)) | given
+        twins = tf.pad(twins & (not recogniser.particular), [[0, count]] * 2)
+        nested, overlaps = inside(boxes, boxes), iou(boxes, boxes)
+        nested = overlaps if given else tf.maximum(nested, tf.transpose(nested))
+        overlaps = tf.where(things[:, None] == things, tf.where(twins, nested, 1.0), overlaps)
+        chosen = tf.image.non_max_suppression_overlaps(
+            overlaps, ranks, tf.size(ranks), SAME_PLACE, 0
+        )
+
+        owners, boxes = tf.gather(owners, chosen), tf.gather(boxes, chosen)
+        covered = best(iou(found.boxes, boxes)) > SAME_PLACE
+        gone = tf.reduce_any(same, 0) & (covered | (not (given or recogniser.particular)))
+        rows = self._rows(recogniser, views.take(owners), boxes, tf.gather(scores, owners), found)
+        left = found.map(lambda column: column[~gone]).columns()
+        return Detections(**{n: tf.concat([c, left[n]], 0) for n, c in rows.columns().items()})
+
+    def _rows(
+        self, by: Recogniser, views: Views, boxes: tf.Tensor, scores: tf.Tensor, found: Detections
+    ) -> Detections:
+        vectors, nouns, things = by.name_vectors, by.nouns, views.things
+        return Detections(
+            tf.gather(by.labels, things),
+            boxes,
+            scores,
+            tf.zeros([tf.size(scores), found.detector_keys.shape[1]]),
+            views.vectors,
+            sources=tf.fill(tf.shape(scores), by.source),
+            binding=tf.fill(tf.shape(scores), by.source in Origin.ASKED_FOR),
+            name_vectors=0 * views.vectors if vectors is None else tf.gather(vectors, things),
+            nouns=tf.gather(by.labels if nouns is None else nouns, things),
+        )

@@ -18,6 +18,8 @@ WINDOWS = np.array([*((x, y, x + _SIDE, y + _SIDE) for x, y in _CORNERS), *HALVE
 _PANORAMA, _MOST_TILES = 2.5, 12
 """A photo this many times as long as it is wide is also read in square tiles."""
 _MARGIN = 0.08
+SAME_PLACE = 0.6
+"""Two boxes that overlap by more hold one thing."""
 
 
 def areas(boxes: tf.Tensor) -> tf.Tensor:

@@ -10,8 +10,8 @@ from dnoc_tf.vision.interfaces import Detector, Encoding, ImageTextEncoder
 from dnoc_tf.vision.pooling import pool_boxes
 from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.recognisers.examples import Examples, Prototypes, WholeExamples
-from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, prompts
-from dnoc_tf.vision.recognisers.recogniser import Proposals
+from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, Usual, prompts
+from dnoc_tf.vision.recognisers.recogniser import Views
 from dnoc_tf.vision.recognisers.recognition import Recognition
 from dnoc_tf.vision.scene_builder import SceneBuilder
 from dnoc_tf.vision.vision import Vision
@@ -20,7 +20,7 @@ THINGS = ["grass", "tiger", "dog", "person", "piano", "quokka", "macaw", "parrot
 CLASSES = ["zebra", "dog", "person", "bed"]
 BIG, LEFT, RIGHT = (0.05, 0.05, 0.95, 0.95), (0, 0, 0.45, 1), (0.55, 0, 1, 1)
 CORNER, EYE = (0.6, 0.6, 1, 1), np.eye(len(THINGS) + 1, dtype=np.float32)
-USUAL = Calibration(117.33, -12.93, 0 * EYE[0], EYE[[THINGS.index("nothing")]])
+CALIBRATION = Calibration(117.33, -12.93, 0 * EYE[0], EYE[[THINGS.index("nothing")]])
 
 
 def scorer(bias, weights):
@@ -31,11 +31,9 @@ NAME = scorer(-12, {"over settings": 1, "over classes": 1})
 BOX = scorer(-12, {"inside the view": 10, "under the view": 1, "detector's score": 5})
 SCORERS = {
     "built-in noun": scorer(-32, {"over settings": 1, "over classes": 1, "share": 25}),
-    "photo of another thing": scorer(2, {"share": 0}),
     "listed name": NAME,
     "whole example": scorer(-13, {"similarity": 1}),
-    "box of a name": BOX,
-    "box of an example": BOX,
+    "box": BOX,
     "detector's label": scorer(2, {"lead": 1}),
 }
 
@@ -83,16 +81,21 @@ class Given(Detector):
         return Detections(labels, tf.constant(self.found.boxes), tf.constant(self.found.scores))
 
 
+USUAL = Usual(vectors, CLASSES, CALIBRATION)
+
+
 def listed(*labels):
-    return ListedNames(labels, vectors(prompts(labels)), vectors, CLASSES, USUAL)
+    return ListedNames(labels, vectors(prompts(labels)), USUAL)
 
 
 def built_in():
-    return BuiltInNouns(vectors, CLASSES, USUAL)
+    return BuiltInNouns(USUAL)
 
 
 def rex():
-    return WholeExamples(["Rex"], EYE[[THINGS.index("dog")]], np.zeros(len(EYE), np.float32))
+    taught = WholeExamples(["Rex"], own := EYE[[THINGS.index("dog")]], 0 * EYE[0])
+    taught.nouns = USUAL.kinds(own)
+    return taught
 
 
 def seen(
@@ -103,9 +106,7 @@ def seen(
         left, top, right, bottom = np.multiply(box, (width, 100) * 2).round().astype(int)
         image[top:bottom, left:right] = THINGS.index(thing)
     graphs = Vision(Shares(), detector := Given(detected, score)).graphs()
-    builder = SceneBuilder(
-        graphs, Recognition(graphs, recognisers, CLASSES, vectors, USUAL, min_score, SCORERS)
-    )
+    builder = SceneBuilder(graphs, Recognition(graphs, recognisers, USUAL, min_score, SCORERS))
     rows = detector.found.of_caller("detections") if given else None
     return builder.see(image, rows, required).detections
 
@@ -129,25 +130,6 @@ def test_a_thing_that_no_box_holds_stands_for_the_whole_photo():
 def test_a_box_is_taken_only_if_it_likely_holds_the_thing(score, box):
     found = recognise([built_in()], [("piano", WHOLE_PHOTO)], [("bed", BIG)], score=score)
     assert found == [("piano", box, "built-in")]
-
-
-def test_a_box_that_lacks_the_thing_when_cut_out_is_not_taken(monkeypatch):
-    monkeypatch.setitem(SCORERS, "box of a name", scorer(-1, {"detector's score": 5}))
-    painted = [("piano", (0, 0, 1, 0.5)), ("dog", CORNER)]
-    found = recognise([listed("piano")], painted, [("dog", CORNER)])
-    assert [box == CORNER for label, box, _ in found if label == "piano"] == [False]
-
-
-@pytest.mark.parametrize(
-    "right, unusual, named",
-    [(0.7, 0.8, True), (0.7, 0.6, False), (0.3, 0.95, True), (0.3, 0.8, False), (0.1, 0.95, False)],
-)
-def test_a_built_in_noun_needs_a_photo_that_is_likely_of_no_class(
-    right, unusual, named, monkeypatch
-):
-    for name, chance in (("built-in noun", right), ("photo of another thing", unusual)):
-        monkeypatch.setitem(SCORERS, name, scorer(np.log(chance / (1 - chance)), {"share": 0}))
-    assert bool(recognise([built_in()], [("piano", BIG)], [])) == named
 
 
 def test_the_broader_noun_is_said_where_the_narrow_one_is_a_guess():
@@ -226,9 +208,23 @@ def test_given_labels_yield_to_the_callers_names_and_not_to_the_built_in_ones():
     assert recognise([listed("tiger")], *scene, given=True) == [("tiger", BIG, "objects")]
 
 
-def test_a_list_overrules_the_detector_for_its_own_classes_and_drops_its_unlikely_labels():
-    found = recognise([listed("dog")], [("dog", LEFT)], [("zebra", LEFT), ("bed", CORNER)])
+def test_a_list_overrules_the_detector_for_its_own_classes():
+    found = recognise([listed("dog")], [("dog", LEFT)], [("zebra", LEFT)])
     assert found == [("dog", LEFT, "objects")]
+
+
+def test_a_sure_label_that_the_photo_contradicts_is_dropped_unless_it_is_the_callers():
+    scene = [("dog", LEFT)], [("dog", LEFT), ("bed", CORNER)]
+    assert [row[0] for row in recognise([], *scene)] == ["dog"]
+    assert [row[0] for row in recognise([], *scene, given=True)] == ["bed", "dog"]
+
+
+def test_a_make_must_fit_better_than_the_common_noun_does():
+    def found(label):
+        names = ListedNames([label], vectors(["piano"]), USUAL)
+        return [row[0] for row in recognise([names], [("piano", BIG)], [])]
+
+    assert found("upright piano") == ["upright piano"] and found("Acme Concert Master") == []
 
 
 def test_a_thing_below_the_least_score_replaces_nothing():
@@ -239,7 +235,7 @@ def test_a_thing_below_the_least_score_replaces_nothing():
 def test_a_required_label_keeps_its_last_detection():
     one = [rex()], [("dog", BIG)], [("dog", BIG)]
     assert recognise(*one, required=["dog"]) == [("dog", BIG, "detector")]
-    both = [("Rex", BIG, "examples"), ("dog", BIG, "detector")]
+    both = [("Rex", WHOLE_PHOTO, "examples"), ("dog", BIG, "detector")]
     assert recognise(*one, required=["dog", "rex"]) == both
     beside = [built_in()], [("tiger", BIG)], [("zebra", BIG), ("bed", CORNER)]
     assert [row[0] for row in recognise(*beside, required=["bed"])] == ["bed", "tiger"]
@@ -258,7 +254,8 @@ def test_a_row_carries_its_names_vector_a_common_noun_and_whether_it_binds():
 def test_a_place_that_is_more_like_a_look_alike_or_another_taught_thing_is_not_named():
     taught, mean = Prototypes(None, EYE[:2]), 0 * EYE[0]
     vectors = tf.constant([EYE[0] + 0.5 * EYE[2], EYE[0] + 2 * EYE[2], EYE[0] + 2 * EYE[1]])
-    views = Proposals(tf.constant([0, 0, 0]), None, vectors, {})
+    views = Views(tf.constant([0, 0, 0]), tf.range(3), vectors, {})
     for others, named in (((), [0, 1]), ([EYE[2]], [0])):
         recogniser = Examples(["Rex", "Tom"], taught, mean, others)
-        assert recogniser.named(views, tf.ones(3)).numpy().tolist() == named
+        recogniser.places = lambda photo: views
+        assert recogniser.views(None, None).boxes.numpy().tolist() == named
