@@ -22,8 +22,8 @@ from tools.bundle.fitting import fitted
 _DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the two sets.", required=True)
 _WORDNET = flags.DEFINE_string("wordnet", None, "WordNet 3.0's database.", required=True)
 _ROWS = flags.DEFINE_string("rows", None, "Where the signals are kept.", required=True)
-_HIDDEN_UNITS = {"listed name": 6, "box": 4, "detector's label": 4}
-"""The others, which have few rows, are logistic regressions."""
+_HIDDEN_UNITS = {"box": 4, "detector's label": 4}
+"""The others are logistic regressions."""
 _USUAL_PHOTOS, _USUAL_PATCHES, _LISTED_THINGS = 48, 2048, 110
 
 

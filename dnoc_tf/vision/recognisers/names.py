@@ -12,7 +12,7 @@ from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.text import backgrounds, names, nouns, word_lists
 from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.recognisers.recogniser import LIKELY, Recogniser, Views, unit
-from dnoc_tf.vision.recognisers.regions import HALVES, WINDOWS, Regions, areas, best, inside, iou
+from dnoc_tf.vision.recognisers.regions import HALVES, WINDOWS, Regions, areas, best, iou
 
 Vectors = Callable[[Sequence[str]], np.ndarray]
 _LOWEST = -20.0
@@ -78,7 +78,6 @@ class _Names(Recogniser):
         super().__init__(labels)
         self._logits, self._vectors, self._rivals = usual.calibration.logits, own, rivals
         self._baselines = usual.calibration.baselines(own)
-        self._is_setting = tf.constant([rival in backgrounds.ALL for rival in usual.rivals])
         self._is_own = tf.matmul(rivals, own, transpose_b=True) > 0.999
 
     def _similarity(self, vectors: tf.Tensor) -> tf.Tensor:
@@ -91,20 +90,6 @@ class _Names(Recogniser):
         )
         rival = tf.where(tf.gather(self._is_own, places[:, 0]), top[:, 1:], top[:, :1])
         return self._similarity(vectors) - rival
-
-    def _views(
-        self, things: tf.Tensor, boxes: tf.Tensor, vectors: tf.Tensor, found: Detections
-    ) -> Views:
-        every = {
-            "similarity": self._similarity(vectors),
-            "over settings": self.margins(vectors, self._is_setting),
-            "over classes": self.margins(vectors, ~self._is_setting),
-        }
-        signals = {name: tf.gather(values, things, batch_dims=1) for name, values in every.items()}
-        detected = tf.transpose(inside(found.boxes, boxes)) * found.scores
-        signals["person"] = best(detected, is_person(found.labels))
-        signals["baseline"] = tf.gather(self._baselines, things)
-        return Views(things, boxes, vectors, signals)
 
 
 class BuiltInNouns(_Names):
@@ -122,8 +107,9 @@ class BuiltInNouns(_Names):
         table = unit(unit(usual.vectors(texts)) + unit(usual.vectors(prompts(texts))))
         super().__init__([*listed], table[: len(listed)], table[len(listed) :], usual)
         self._broader = tf.constant([places.get(n.broader, places[k]) for k, n in listed.items()])
-        self._rare = tf.constant([float(noun.source == "WordNet") for noun in listed.values()])
-        self._baselines += self._rare  # People say fox before dingo.
+        # People say fox before dingo.
+        self._baselines += [float(noun.source == "WordNet") for noun in listed.values()]
+        self._is_setting = tf.constant([rival in backgrounds.ALL for rival in usual.rivals])
 
     def views(self, photo: Regions, found: Detections) -> Views:
         """One view. It has the broader noun where the narrow one is less likely than not."""
@@ -137,9 +123,13 @@ class BuiltInNouns(_Names):
         narrow = tf.argmax(shares, output_type=tf.int32)
         is_sure = with_kinds[narrow] > LIKELY * with_kinds[self._broader[narrow]]
         thing = tf.where(is_sure, narrow, self._broader[narrow])[None]
-        views = self._views(thing, boxes, vectors, found)
-        own = {"share": tf.gather(with_kinds, thing), "rare": tf.gather(self._rare, thing)}
-        return views._replace(signals={**views.signals, **own})
+        signals = {
+            "over settings": self.margins(vectors, self._is_setting)[0],
+            "over classes": self.margins(vectors, ~self._is_setting)[0],
+            "baseline": self._baselines,
+            "share": with_kinds,
+        }
+        return Views(thing, boxes, vectors, {n: tf.gather(x, thing) for n, x in signals.items()})
 
 
 class ListedNames(_Names):
@@ -186,31 +176,23 @@ class ListedNames(_Names):
     def views_of(self, photo: Regions, found: Detections, *looks: tf.Tensor) -> Views:
         """The views of the overview, and of the boxes and vectors of some `closer_looks`."""
         boxes, vectors = (tf.concat(x, 0) for x in zip(photo.overview, looks, strict=True))
-        similarity = self._similarity(vectors)
-        views = self._views(things := tf.argmax(similarity, 1, tf.int32), boxes, vectors, found)
-        own, count = views.signals["similarity"], len(self.labels)
-        over_nouns = (
-            own
-            + views.signals["baseline"]
-            - best(self._logits(vectors, self._noun_vectors), empty=_LOWEST)
-        )
+        similarity, count = self._similarity(vectors), len(self.labels)
+        things, own = tf.argmax(similarity, 1, tf.int32), tf.reduce_max(similarity, 1)
+        baselines = tf.gather(self._baselines, things)
+        over_nouns = own + baselines - tf.reduce_max(self._logits(vectors, self._noun_vectors), 1)
         everywhere = tf.transpose(tf.gather(self.margins(vectors), things, axis=1))
         in_windows = tf.gather(self._similarity(photo.windows), things, axis=1)
         signals = {
+            "baseline": baselines,
             "over other names": own - best(similarity, tf.range(count) != things[:, None], _LOWEST),
             "under nouns": tf.minimum(over_nouns, 0.0),
             "lead in the photo": everywhere[:, 0],
             "lead elsewhere": best(everywhere, ~tf.eye(tf.size(things), dtype=tf.bool), _LOWEST),
-            "rank in the photo": tf.gather(similarity[0], things) - tf.reduce_max(similarity[0]),
             # A name that fits every window alike may only fit the setting, as "elk" fits a forest.
             "stands out": tf.reduce_max(in_windows, 0) - tf.reduce_mean(in_windows, 0),
             "boxed": best(iou(boxes, found.boxes) * found.scores),
-            "holds a box": best(
-                tf.transpose(inside(found.boxes, boxes)) * found.scores, ~is_person(found.labels)
-            ),
-            "size": tf.sqrt(areas(boxes)),
             "names": tf.fill(tf.shape(things), math.log(count)),
         }
         # Any sneaker looks somewhat like a make of sneaker, which must fit better than that noun.
         plausible = ~tf.gather(self._is_product, things) | (over_nouns > _CLASS_BONUS)
-        return views._replace(signals={**views.signals, **signals}).take(tf.where(plausible)[:, 0])
+        return Views(things, boxes, vectors, signals).take(tf.where(plausible)[:, 0])

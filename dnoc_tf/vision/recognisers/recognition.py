@@ -18,6 +18,17 @@ _CONTRADICTED = 0.7
 """A label is dropped if its chance is this far under the detector's own score."""
 _SURE_BOX = 0.8
 """The detector's least score for a box that makes a thing several."""
+_CONFUSED = 4.0
+"""Two names whose logits are closer than this in each other's views are of one thing."""
+
+
+def _outdone(recogniser: Recogniser, views: Views, scores: tf.Tensor) -> tf.Tensor:
+    """One thing gets one name, the surer."""
+    margins = tf.gather(recogniser.margins(views.vectors), views.things, axis=1)
+    gaps, nested = tf.linalg.diag_part(margins)[:, None] - margins, inside(views.boxes, views.boxes)
+    rivals = (gaps + tf.transpose(gaps) < 2 * _CONFUSED) & (views.things[:, None] != views.things)
+    rivals &= tf.maximum(nested, tf.transpose(nested)) > SAME_PLACE
+    return tf.reduce_any(rivals & (scores > scores[:, None]), 1)
 
 
 def _margins_in_boxes(recogniser: Recogniser, views: Views, found: Detections) -> tf.Tensor:
@@ -80,7 +91,8 @@ class Recognition:
             if recogniser.source in Origin.ASKED_FOR or not given:
                 views = recogniser.views(photo, found)
                 scores = self._scorers[recogniser.scorer](views.signals)
-                places = tf.where(scores > max(recogniser.least, self._min_score))[:, 0]
+                is_named = scores > max(recogniser.least, self._min_score)
+                places = tf.where(is_named & ~_outdone(recogniser, views, scores))[:, 0]
                 named = views.take(places), tf.gather(scores, places)
                 found = self._placed(recogniser, *named, found, given, wanted)
         chances = self._scorers[LABEL_SCORER](self._usual.label_signals(scene.feature, found))
@@ -118,7 +130,10 @@ class Recognition:
         needed = (
             (index_in(keys, required) >= 0) & ~spare & ~tf.reduce_any(keys == labels[:, None], 0)
         )
-        yields = earlier | (needed & (index_in(labels, required) < 0)[:, None])
+        has_choice = tf.reduce_any((holds > LIKELY) & ~needed, 1) | (
+            index_in(labels, required) >= 0
+        )
+        yields = earlier | (needed & (holds > LIKELY) & ~has_choice[:, None])
         scores = tf.where(tf.reduce_any(same & yields, 1), 0.0, scores)
         same &= ~earlier & ~needed & (scores > 0)[:, None]
         claims = tf.where(same & (holds > LIKELY), holds * scores[:, None], 0.0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from dnoc_tf.common.logistic_model import LogisticModel
+from dnoc_tf.common.logistic_model import LogisticModel, shipped
 from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.vision.interfaces import Detector, Encoding, ImageTextEncoder
 from dnoc_tf.vision.pooling import pool_boxes
@@ -27,11 +27,10 @@ def scorer(bias, weights):
     return LogisticModel(list(weights), [[[[float(w)] for w in weights.values()], [float(bias)]]])
 
 
-NAME = scorer(-12, {"over settings": 1, "over classes": 1})
 BOX = scorer(-12, {"inside the view": 10, "under the view": 1, "detector's score": 5})
 SCORERS = {
     "built-in noun": scorer(-32, {"over settings": 1, "over classes": 1, "share": 25}),
-    "listed name": NAME,
+    "listed name": scorer(-8, {"over other names": 1, "under nouns": 5}),
     "whole example": scorer(-13, {"similarity": 1}),
     "box": BOX,
     "detector's label": scorer(2, {"lead": 1}),
@@ -259,3 +258,23 @@ def test_a_place_that_is_more_like_a_look_alike_or_another_taught_thing_is_not_n
         recogniser = Examples(["Rex", "Tom"], taught, mean, others)
         recogniser.places = lambda photo: views
         assert recogniser.views(None, None).boxes.numpy().tolist() == named
+
+
+def test_the_shipped_scorers_name_what_is_there_and_nothing_else(monkeypatch):
+    for name, fitted in shipped().items():
+        monkeypatch.setitem(SCORERS, name, fitted)
+    for recogniser in (built_in(), listed("tiger", "quokka")):
+        for painted, labels in (("tiger", ["tiger"]), ("dog", ["dog"])):
+            found = recognise([recogniser], [(painted, BIG)], [("dog", BIG)])
+            assert [row[:2] for row in found] == [(label, BIG) for label in labels]
+        assert recognise([recogniser], [], []) == []
+
+
+@pytest.mark.parametrize("share, labels", [(0.55, ["tiger"]), (1.0, ["quokka", "tiger"])])
+def test_a_thing_that_looks_like_two_names_gets_one_and_another_thing_its_own(share, labels):
+    names, (tiger, quokka) = listed("tiger", "quokka"), EYE[[1, 5]]
+    mixed = [0.6 * tiger + 0.4 * quokka, (1 - share) * tiger + share * quokka]
+    signals = {"over other names": tf.constant([12.0, 10.0]), "under nouns": tf.zeros(2)}
+    views = Views(tf.range(2), tf.constant([WHOLE_PHOTO, RIGHT]), tf.constant(mixed), signals)
+    names.views = lambda *_: views
+    assert [row[0] for row in recognise([names], [], [])] == labels
