@@ -1,8 +1,9 @@
 """Fits the scorers that decide what is recognised, and draws DINOv2's usual patches.
 
-python -m tools.bundle.fit_scorers --data_dir=DATA --wordnet=/usr/share/wordnet --rows=rows.json
+DNOC_PRECISION=int8 python -m tools.bundle.fit_scorers --data_dir=DATA \\
+    --wordnet=/usr/share/wordnet --rows=rows.json
 
-DATA holds things-more/ and coco-mini/. Reading the photos takes about half an hour on two cores.
+DATA holds things-more/ and coco-mini/. Reading the photos takes about 20 minutes on one core.
 Their signals are kept in --rows, and a second run only fits. It prints how each scorer does on
 photos that it was not fitted to.
 """
@@ -36,8 +37,7 @@ def _each(title: str, work: Callable[[Any], Any], items: Sequence[Any]) -> list[
     return results
 
 
-def _rows(kept: dict[str, Any]) -> dict[str, Any]:
-    """Adds the rows that are not `kept` from an earlier run."""
+def _rows() -> dict[str, Any]:
     runtime.import_tensorflow()
     from dnoc_tf.vision.recognisers import examples, parts
     from dnoc_tf.vision.text_vectors import rounded
@@ -54,30 +54,19 @@ def _rows(kept: dict[str, Any]) -> dict[str, Any]:
     np.save(content := io.BytesIO(), rounded(drawn))
     files.write_bytes(files.bundled(parts.USUAL_FILE), content.getvalue())
 
-    if "example" not in kept:
-        subjects = list(cases.subjects())
-        taught = _each(
-            "Examples", lambda subject: examples.teach(subject[0], rows.graphs), subjects
-        )
-        _each(
-            "Subjects", lambda n: rows.add_subject(taught, n, subjects[n][1]), range(len(subjects))
-        )
-    if "listed name" not in kept:
-        _each(
-            "Lists",
-            rows.add_lists,
-            [*cases.scenes, *cases.things[:_LISTED_THINGS], *cases.made(), *cases.wild()],
-        )
-    if "built-in noun" not in kept:
-        _each("Built-in", rows.add_default, [*cases.scenes, *cases.things])
-    return kept | rows.rows
+    subjects = list(cases.subjects())
+    taught = _each("Examples", lambda subject: examples.teach(subject[0], rows.graphs), subjects)
+    _each("Subjects", lambda n: rows.add_subject(taught, n, subjects[n][1]), range(len(subjects)))
+    listed = [*cases.scenes, *cases.things[:_LISTED_THINGS], *cases.made(), *cases.wild()]
+    _each("Lists", rows.add_lists, listed)
+    _each("Built-in", rows.add_default, [*cases.scenes, *cases.things])
+    return rows.rows
 
 
 def main(arguments: list[str]) -> None:
     cli.no_arguments(arguments)
-    kept = files.read_json(_ROWS.value) if files.exists(_ROWS.value) else {}
-    if not {"example", "listed name", "built-in noun"} <= set(kept):
-        files.write_json(_ROWS.value, _rows(kept))
+    if not files.exists(_ROWS.value):
+        files.write_json(_ROWS.value, _rows())
     scorers = {
         name: fitted(name, rows, _HIDDEN_UNITS.get(name, 0))
         for name, rows in sorted(files.read_json(_ROWS.value).items())

@@ -134,13 +134,16 @@ class Rows:
             self._add(listed.scorer, case, views.signals, truth)
 
     def add_subject(self, taught: Sequence[examples.Prototypes], number: int, case: Case) -> None:
-        """The photo of subject `number`, where all the subjects are taught."""
+        """Each view of subject `number`, against its own examples and against the likest others."""
         (photo, found), mean = self._seen(case), self._calibration.mean_photo
-        by_parts = examples.stacked(taught)
-        labels = list(map(str, range(len(taught))))
-        views = (recogniser := examples.Examples(labels, by_parts, mean)).places(photo)
-        self._add(recogniser.scorer, case, views.signals, views.things == number)
-        own = views.take(tf.where(views.things == number)[:, 0])
+        labels, each = list(map(str, range(len(taught)))), examples.stacked(taught)
+        recogniser = examples.Examples(labels, each.crops, mean, each.parts)
+        views = recogniser.views(photo, found)
+        views = views.take(
+            tf.where(regions.iou(views.boxes, _boxes(case.things)) > _SAME_BOX)[:, 0]
+        )
+        margins = recogniser.margins(views.vectors).numpy()
+        both = np.stack([margins[:, number], np.delete(margins, number, 1).max(1, initial=0)], 1)
+        self._add(recogniser.scorer, case, {"similarity": both}, [True, False])
+        own = views.take(tf.where(views.things == number)[:1, 0])
         self._add_boxes(recogniser, case, own, found, list(case.things))
-        alone = {"similarity": views.signals["similarity"]}
-        self._add(examples.WholeExamples.scorer, case, alone, views.things == number)

@@ -13,8 +13,8 @@ from dnoc_tf.vision.recognisers.recogniser import Recogniser, Views, unit
 from dnoc_tf.vision.recognisers.regions import Regions, crop
 from dnoc_tf.vision.vision import VisionGraphs
 
-_MOST_FOUND = 3
-"""How many things, those whose parts match best, are cut out of a photo and compared."""
+_MOST_FOUND, _DETECTED_LOOKS = 3, 2
+"""How many places are cut out and compared: where parts match best, and of the detector's."""
 _LEAST_MATCH = 0.35
 """Where the parts match less, that time is saved."""
 _SCALE = 20.0
@@ -64,69 +64,49 @@ def teach(images: Sequence[np.ndarray], graphs: VisionGraphs) -> Prototypes:
     return Prototypes(known, np.mean(crops, 0))
 
 
-class WholeExamples(Recogniser):
-    """Compares the whole photo with each thing's examples, of which version 2 stored only the mean.
+class Examples(Recogniser):
+    """Finds each thing by its parts, and compares that place with the thing in its examples.
 
     The usual photo's vector is first taken from both, since what all photos share would make a
     look-alike seem nearly as close as the thing itself.
 
     Args:
-      vectors: [N, F], the mean of each thing's example photos' vectors.
+      vectors: [N + O, F]: each thing's mean vector, and then those of look-alikes.
+      parts: Without them, as in format version 2, the whole photo is compared.
     """
 
-    source, scorer, particular = Origin.EXAMPLES, "whole example", True
+    source, scorer, least, particular = Origin.EXAMPLES, "example", 0.6, True
 
-    def __init__(self, labels: Sequence[str], vectors: np.ndarray, mean_photo: np.ndarray) -> None:
+    def __init__(
+        self,
+        labels: Sequence[str],
+        vectors: np.ndarray,
+        mean_photo: np.ndarray,
+        parts: Parts | None = None,
+    ) -> None:
         super().__init__(labels)
-        self._vectors, self._mean = unit(vectors - mean_photo), tf.constant(mean_photo)
+        self._vectors, self._mean, self._parts = unit(vectors - mean_photo), mean_photo, parts
 
     def margins(self, vectors: tf.Tensor) -> tf.Tensor:
         return tf.matmul(unit(vectors - self._mean), self._vectors, transpose_b=True) * _SCALE
 
     def views(self, photo: Regions, found: Detections) -> Views:
-        boxes, vectors = photo.overview
-        margins = self.margins(vectors)
-        signals = {"similarity": tf.reduce_max(margins, 1)}
-        return Views(tf.argmax(margins, 1, tf.int32), boxes, vectors, signals)
+        boxes, vectors = self._looks(photo, found, self._parts) if self._parts else photo.overview
+        things = tf.argmax(margins := self.margins(vectors), 1, tf.int32)
+        views = Views(things, boxes, vectors, {"similarity": tf.reduce_max(margins, 1)})
+        return views.take(tf.where(things < len(self.labels))[:, 0])
 
-
-class Examples(WholeExamples):
-    """Finds each thing by its parts, and compares that place with the thing in its examples.
-
-    A place that is more like another taught thing, or like one of the `others`, [O, F], is not it.
-    """
-
-    scorer = "example"
-
-    def __init__(
-        self,
-        labels: Sequence[str],
-        prototypes: Prototypes,
-        mean_photo: np.ndarray,
-        others: Sequence[np.ndarray] = (),
-    ) -> None:
-        super().__init__(labels, prototypes.crops, mean_photo)
-        self._parts = prototypes.parts
-        self._rivals = unit(np.array([*prototypes.crops, *others]) - mean_photo)
-
-    def places(self, photo: Regions) -> Views:
-        patches, known = photo.graphs.patches(photo.pixels), self._parts
+    def _looks(
+        self, photo: Regions, found: Detections, known: Parts
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        patches = photo.graphs.patches(photo.pixels)
         matches, matched = known.matches(patches)
         gains, count = _gains(matches, known), min(_MOST_FOUND, len(known.patches))
         as_shared = tf.reduce_mean(tf.minimum(_gains(matches, known, known.shared), 1.0), 1)
         things = tf.math.top_k(tf.reduce_mean(gains, 1) + as_shared, count)[1]
         boxes = tf.stack([_box(patches, matched[n], gains[n]) for n in tf.unstack(things, count)])
-        worth = tf.gather(as_shared, things) > _LEAST_MATCH
-        things, boxes = things[worth], boxes[worth]
-        vectors = photo.encoded(boxes)
-        signals = {
-            "parts": tf.gather(tf.reduce_mean(gains, 1), things),
-            "parts, as among the examples": tf.gather(as_shared, things),
-            "similarity": tf.gather(self.margins(vectors), things, batch_dims=1),
-        }
-        return Views(things, boxes, vectors, signals)
-
-    def views(self, photo: Regions, found: Detections) -> Views:
-        views = self.places(photo)
-        likeness = tf.matmul(views.vectors - self._mean, self._rivals, transpose_b=True)
-        return views.take(tf.where(tf.argmax(likeness, 1, tf.int32) == views.things)[:, 0])
+        boxes = boxes[tf.gather(as_shared, things) > _LEAST_MATCH]
+        promise = tf.reduce_max(self.margins(found.encoder_keys), 1)
+        detected = tf.image.non_max_suppression(found.boxes, promise, _DETECTED_LOOKS)
+        boxes = tf.concat([boxes, tf.gather(found.boxes, detected)], 0)
+        return boxes, photo.encoded(boxes)

@@ -16,14 +16,7 @@ from dnoc_tf.formats.things import OTHERS, ExamplePhotos, Objects
 from dnoc_tf.text import names
 from dnoc_tf.vision import dinov2
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.examples import (
-    Examples,
-    Prototypes,
-    WholeExamples,
-    stacked,
-    teach,
-    vector_of,
-)
+from dnoc_tf.vision.recognisers.examples import Examples, Prototypes, stacked, teach, vector_of
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, Usual, Vectors, prompts
 from dnoc_tf.vision.recognisers.parts import PARTS, Parts
 from dnoc_tf.vision.recognisers.recogniser import Recogniser
@@ -121,17 +114,14 @@ class Queries:
     ) -> Recognition:
         """What recognises these things, beside a detector that has the `classes`."""
         recognisers: list[Recogniser] = []
-        mean, usual = calibration.mean_photo, Usual(vectors, classes, calibration)
-        if self.prototypes:
-            _load_patches(graphs)
-            recognisers.append(
-                Examples(self.examples, self.prototypes, mean, [*self.other_vectors])
-            )
-        elif self.examples:
-            recognisers.append(WholeExamples(self.examples, self.example_vectors, mean))
-        if recognisers:  # A taught thing has one kind, whatever a photo of it looks like.
-            own = self.prototypes.crops if self.prototypes else self.example_vectors
-            recognisers[0].nouns = usual.kinds(own)
+        usual, taught = Usual(vectors, classes, calibration), self.prototypes
+        if self.examples:
+            if taught:
+                _load_patches(graphs)
+            own = taught.crops if taught else self.example_vectors
+            every, mean = np.array([*own, *self.other_vectors]), calibration.mean_photo
+            recognisers.append(Examples(self.examples, every, mean, taught and taught.parts))
+            recognisers[0].nouns = usual.kinds(own)  # One kind, whatever a photo of it looks like.
         if self.objects is None:
             recognisers.append(BuiltInNouns(usual))
         elif self.objects:

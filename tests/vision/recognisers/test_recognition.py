@@ -1,5 +1,7 @@
 """Recognition in a world where each pixel's value says what is there, with scorers to suit it."""
 
+import types
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -9,7 +11,7 @@ from dnoc_tf.formats.detections import WHOLE_PHOTO, Detections
 from dnoc_tf.vision.interfaces import Detector, Encoding, ImageTextEncoder
 from dnoc_tf.vision.pooling import pool_boxes
 from dnoc_tf.vision.recognisers.calibration import Calibration
-from dnoc_tf.vision.recognisers.examples import Examples, Prototypes, WholeExamples
+from dnoc_tf.vision.recognisers.examples import Examples
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, Usual, prompts
 from dnoc_tf.vision.recognisers.recogniser import Views
 from dnoc_tf.vision.recognisers.recognition import Recognition
@@ -31,7 +33,7 @@ BOX = scorer(-12, {"inside the view": 10, "under the view": 1, "detector's score
 SCORERS = {
     "built-in noun": scorer(-32, {"over settings": 1, "over classes": 1, "share": 25}),
     "listed name": scorer(-8, {"over other names": 1, "under nouns": 5}),
-    "whole example": scorer(-13, {"similarity": 1}),
+    "example": scorer(-13, {"similarity": 1}),
     "box": BOX,
     "detector's label": scorer(2, {"lead": 1}),
 }
@@ -92,7 +94,7 @@ def built_in():
 
 
 def rex():
-    taught = WholeExamples(["Rex"], own := EYE[[THINGS.index("dog")]], 0 * EYE[0])
+    taught = Examples(["Rex"], own := EYE[[THINGS.index("dog")]], 0 * EYE[0])
     taught.nouns = USUAL.kinds(own)
     return taught
 
@@ -196,7 +198,7 @@ def test_an_example_replaces_its_kind_and_a_list_names_the_other_thing():
 
 
 def test_what_an_example_has_named_is_not_named_again():
-    tiger = WholeExamples(["Raja"], EYE[[THINGS.index("tiger")]], np.zeros(len(EYE), np.float32))
+    tiger = Examples(["Raja"], EYE[[THINGS.index("tiger")]], np.zeros(len(EYE), np.float32))
     found = recognise([tiger, built_in()], [("tiger", BIG)], [("zebra", BIG)])
     assert found == [("Raja", BIG, "examples")]
 
@@ -250,14 +252,12 @@ def test_a_row_carries_its_names_vector_a_common_noun_and_whether_it_binds():
     assert not seen([built_in()], [("tiger", BIG)], [("person", BIG)]).binding.any()
 
 
-def test_a_place_that_is_more_like_a_look_alike_or_another_taught_thing_is_not_named():
-    taught, mean = Prototypes(None, EYE[:2]), 0 * EYE[0]
+def test_a_place_that_is_more_like_a_look_alike_or_another_taught_thing_is_not_rex():
     vectors = tf.constant([EYE[0] + 0.5 * EYE[2], EYE[0] + 2 * EYE[2], EYE[0] + 2 * EYE[1]])
-    views = Views(tf.constant([0, 0, 0]), tf.range(3), vectors, {})
-    for others, named in (((), [0, 1]), ([EYE[2]], [0])):
-        recogniser = Examples(["Rex", "Tom"], taught, mean, others)
-        recogniser.places = lambda photo: views
-        assert recogniser.views(None, None).boxes.numpy().tolist() == named
+    photo = types.SimpleNamespace(overview=(tf.range(3), vectors))
+    for known, things in ((2, [0, 0, 1]), (3, [0, 1])):
+        views = Examples(["Rex", "Tom"], EYE[:known], 0 * EYE[0]).views(photo, None)
+        assert views.things.numpy().tolist() == things
 
 
 def test_the_shipped_scorers_name_what_is_there_and_nothing_else(monkeypatch):
