@@ -75,7 +75,7 @@ class Examples(Recogniser):
       parts: Without them, as in format version 2, the whole photo is compared.
     """
 
-    source, scorer, least, particular = Origin.EXAMPLES, "example", 0.6, True
+    source, scorer, least, particular = Origin.EXAMPLES, "example", 0.68, True
 
     def __init__(
         self,
