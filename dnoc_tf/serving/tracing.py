@@ -44,7 +44,7 @@ def module_of(
         specs["feature"] = Scene.specs(writer.given_widths)["feature"]
 
     def describe(scene: Outputs, request: Outputs) -> Outputs:
-        match = matcher and functools.partial(matcher, scene["feature"])
+        match = functools.partial(matcher, scene["feature"]) if matcher else None
         outputs = writer.describe(Scene.of(scene), RequestTensors(**request), match)
         return with_confidence(outputs, confidence)
 

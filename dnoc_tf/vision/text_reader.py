@@ -65,14 +65,14 @@ class TextReader(FrozenModel):
         threads = {f"EngineConfig.onnxruntime.{n}_op_num_threads": 1 for n in ("intra", "inter")}
         common = {**threads, "Global.use_cls": False, "Global.log_level": "critical"}
         limits = {"Det.limit_type": "max", "Det.limit_side_len": _SIDE}
-        self._find = RapidOCR(params={**common, **limits, "Global.use_rec": False})
-        self._read = RapidOCR(params={**common, "Global.use_det": False})
+        self._find: Any = RapidOCR(params={**common, **limits, "Global.use_rec": False})
+        self._read: Any = RapidOCR(params={**common, "Global.use_det": False})
 
     def __call__(self, pixels: np.ndarray) -> Detections:
         """The lines of a uint8 RGB image, the most prominent first."""
         from rapidocr.utils.process_img import get_rotate_crop_image
 
-        size, lines = np.array(pixels.shape[1::-1]), {}
+        size, lines = np.array(pixels.shape[1::-1]), dict[str, Detection]()
         boxed = [
             (np.r_[c.min(0) / size, c.max(0) / size].clip(0, 1), c) for c in self._corners(pixels)
         ]

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -90,7 +91,7 @@ class LearningDecoder(Decoder):
 
     _MATRICES = "attend", "out", "gate", "widen", "narrow"
 
-    def __init__(self, weights: Published, sizes: Sizes) -> None:
+    def __init__(self, weights: Any, sizes: Sizes) -> None:
         super().__init__(weights, sizes)
         block = functools.lru_cache(1)(functools.partial(decoder.block_weights, weights))
 

@@ -108,7 +108,7 @@ class FluentDnoc(Writer):
 
     def use_eight_bits(self) -> None:
         # Keras would take a layer for a part of this model.
-        vars(self)["_eight_bits"] = EightBitDecoder(self.files, self.adapter)
+        object.__setattr__(self, "_eight_bits", EightBitDecoder(self.files, self.adapter))
 
     def _decoder(self) -> Decoder:
         return self._eight_bits or pretrained(self.files)

@@ -25,8 +25,8 @@ def _any_of(words: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(words)))
 
 
-_PEOPLE = sum([*word_lists.BY_SEX, *word_lists.BY_SEX_IN_PLURAL], ())
-_PEOPLE += (*"person people child children kid kids baby couple family skin".split(),)
+_PEOPLE = [word for sex in (*word_lists.BY_SEX, *word_lists.BY_SEX_IN_PLURAL) for word in sex]
+_PEOPLE += "person people child children kid kids baby couple family skin".split()
 _SENSITIVE = (
     rf"(?i).*\b({_any_of(word_lists.SENSITIVE)}|({_any_of(word_lists.SENSITIVE_BEFORE_PEOPLE)}|fair"
     rf"|light|olive)( young| old| elderly| little)? ({_any_of(_PEOPLE)}))"
@@ -37,7 +37,7 @@ class TokenKinds(NamedTuple):
     """Masks over the tokenizer's ids.
 
     Attributes:
-      printable: Whole characters with no line break, double space or double quote: only the
+      printable: Whole characters with no line break, double space or opening quote: only the
         memory writes a quotation.
       plain: Those with no capital letter, and so no proper noun.
       stops: Those with a mark that ends a sentence.
@@ -65,7 +65,7 @@ class TokenKinds(NamedTuple):
         def mask(pattern: str) -> np.ndarray:
             return np.array(list(map(bool, map(re.compile(pattern).fullmatch, texts))))
 
-        printable = mask(r' | ?[^\s"“”\ufffd\x00-\x1f]+')
+        printable = mask(r' | ?[^\s"“”‘`«„\ufffd\x00-\x1f]+') & ~mask(r"[ (]['’].*")
         words = {f" {word}" for word in nouns.setting_words()}
         return cls(
             printable=printable,
@@ -104,7 +104,7 @@ class Progress(NamedTuple):
         needs_quotation = _matches(texts, r".* (titled|entitled|says|saying)")
         sentences = tf.strings.length(_replace(_replace(texts, r"[.!?]( |$)", "\n"), ".", ""))
         finished = _matches(texts, rf"( \S+){{{_FEWEST_WORDS},}}") & ~needs_name & ~needs_quotation
-        finished &= ~_matches(texts, rf".* ({_any_of(word_lists.UNFINISHED)})|.*[ ,;:-]")
+        finished &= ~_matches(texts, rf".* ({_any_of(word_lists.UNFINISHED)}|another)|.*[ ,;:-]")
         finished &= ~_matches(
             texts, rf".* an?( ({_any_of(word_lists.ADJECTIVES - {'orange'})}|and))+"
         )
@@ -127,6 +127,11 @@ class Progress(NamedTuple):
 def is_naming(texts: tf.Tensor) -> tf.Tensor:
     """Which texts end with the word that stands before a proper noun."""
     return _matches(texts, f".* {word_lists.NAMING}")
+
+
+def is_second_title(texts: tf.Tensor) -> tf.Tensor:
+    """Which texts run from one quotation, which they hold as "Q", straight towards another."""
+    return _matches(texts, r".* Q (headed|titled|labeled)")
 
 
 def is_sensitive(texts: tf.Tensor) -> tf.Tensor:

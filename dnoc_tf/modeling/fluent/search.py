@@ -13,10 +13,11 @@ import tensorflow as tf
 
 from dnoc_tf.common.errors import DnocError
 from dnoc_tf.common.tensors import fit
+from dnoc_tf.formats.detections import Origin
 from dnoc_tf.modeling.beam_search import IMPOSSIBLE, Found, Next, beam_search
 from dnoc_tf.modeling.fluent import rules
 from dnoc_tf.modeling.fluent.hints import Hints
-from dnoc_tf.modeling.fluent.prompt import SLOTS, Asked
+from dnoc_tf.modeling.fluent.prompt import OBJECT_SLOTS, SLOTS, Asked
 from dnoc_tf.modeling.fluent.rules import Progress, TokenKinds
 from dnoc_tf.modeling.fluent.tokenizer import END, Tokenizer
 from dnoc_tf.modeling.paper.object_memory import Memory
@@ -90,7 +91,8 @@ class FluentSearch:
       detail_bonus: The same for a description.
       hint_bonus: Added for naming a hint, times its score.
       novel_bonus: Takes its place for a name that is not one of the classes seen in training.
-      quotation_bonus: Takes its place for a line of text.
+      quotation_bonus: Takes its place for a line of text. It counts twice for the first line of
+        an image in which the detector found nothing, such as a chart.
       repeat_penalty: Subtracted where a caption uses a word again, unless it is a function word.
       capitals: Whether capital letters may stand outside quotes. Without them the model does not
         guess the names of places, brands and people.
@@ -104,7 +106,7 @@ class FluentSearch:
     novel_bonus: float = 2.5
     repeat_penalty: float = 1.0
     capitals: bool = False
-    quotation_bonus: float = 0.5
+    quotation_bonus: float = 2.5
     sure_of_sex: float = 0.8
 
     def __post_init__(self) -> None:
@@ -130,7 +132,10 @@ class FluentSearch:
         noun_ids = tokenizer.encode(" " + tf.reshape(by_placeholder(hints.nouns), [-1]))
         noun_ids = fit(noun_ids.to_tensor(), _NOUN_TOKENS)
         bonuses = tf.where(hints.novel, float(self.novel_bonus), float(self.hint_bonus))
-        bonuses = tf.where(hints.quoted, float(self.quotation_bonus), bonuses)
+        is_heading = tf.range(SLOTS) == OBJECT_SLOTS
+        is_heading &= ~tf.reduce_any(found.sources == Origin.DETECTOR, 1, keepdims=True)
+        for_lines = self.quotation_bonus * tf.where(is_heading, 2.0, 1.0)
+        bonuses = tf.where(hints.quoted, for_lines, bonuses)
         printed = tf.strings.regex_replace(by_placeholder(found.names[..., :2]), '[".!?]', "")
         kinds = TokenKinds.of(tokenizer)
         image = _Image(
@@ -204,6 +209,7 @@ class _Step:
         written = now.text[..., None] + tf.gather(texts, shortlist)
         has_name = tf.reduce_any(image.proper[:, None] & ~_both(used), 2, keepdims=True)
         unwanted = rules.ends_with_any(written, self.excluded) | rules.is_sensitive(written)
+        unwanted |= rules.is_second_title(written)
         of_words = tf.where(unwanted | (rules.is_naming(written) & ~has_name), IMPOSSIBLE, of_words)
 
         placeholders += tf.where(said, 0.0, image.bonuses[:, None])

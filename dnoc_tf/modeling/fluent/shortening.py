@@ -15,6 +15,7 @@ _FEWEST_WORDS, _FEWEST_SENTENCES = 5, 2
 _IN_PREPOSITIONS = "front top middle edge side center end close".split()
 _NOT_PARTICIPLES = """building ceiling clothing crossing drawing filling frosting icing lettering
 opening painting railing siding string thing topping wedding wing writing""".split()
+_IRREGULAR = "built cut drawn held hung laid lit made seen set shown spread stuck worn".split()
 _SHADES = "bright dark deep light pale".split()
 
 
@@ -49,11 +50,11 @@ class Shortening:
       noun: Of a built-in noun that has a broader one, as "macaw" has "parrot". That is said.
     """
 
-    clause: float = -3.5
+    clause: float = -2.5
     sentence: float = -1.0
-    adjective: float = -1.6
+    adjective: float = -1.2
     number: float = -1.2
-    noun: float = -2.5
+    noun: float = -2.0
 
     def __call__(
         self, sentences: Sentences, log_probs: tf.Tensor, fixed: tf.Tensor, detail: tf.Tensor
@@ -72,6 +73,7 @@ class Shortening:
         self, words: tf.Tensor, log_probs: tf.Tensor, fixed: tf.Tensor
     ) -> tf.Tensor:
         participle = tf.strings.regex_full_match(words, r" \w\w+(ing|ed)")
+        participle |= _among(words, _IRREGULAR)
         participle &= ~_among(words, [*_NOT_PARTICIPLES, *filter(str.isalpha, names.known_nouns())])
         unfinished = [
             *word_lists.UNFINISHED,
