@@ -75,6 +75,20 @@ def test_training_lowers_the_loss_and_stores_no_pretrained_weight(folder):
     assert not (visible & (texts[:, :, None] == 2) & (texts[:, None] == 1)).any()
 
 
+def test_eight_bit_training_has_about_the_float_gradient(folder, monkeypatch):
+    run = Run.open(str(folder / "run"))
+    model, gradients = run.restore(), []
+    batch = next(iter(model.training_data(run.records(), 4, 0).epoch(tf.constant(0, tf.int64))))
+    for precision in ("float32", "int8"):
+        monkeypatch.setenv("DNOC_PRECISION", precision)
+        with tf.GradientTape() as tape:
+            loss = model.replica_losses(batch, None, None).total
+        parts = tape.gradient(loss, [weight.value for weight in model.adapter.weights])
+        gradients.append(tf.concat([tf.reshape(part, [-1]) for part in parts], 0))
+    exact, rounded = gradients
+    assert 0 < tf.norm(rounded - exact) < 0.3 * tf.norm(exact)
+
+
 def test_its_batches_can_be_resumed_and_differ_between_epochs(folder):
     run = Run.open(str(folder / "run"))
     data = run.restore().training_data(run.records(), 32, 0)

@@ -42,7 +42,7 @@ class RecordSource:
         captions from boxes alone. If not, they are passed over.
       caption_nouns: With that, the share of training images that also get a noun of their captions
         as an object.
-      grid_only: With that, whether records keep only the grid and the objects of a training
+      grid_only: With that, whether records keep only the grid, text and objects of a training
         photo, which is all that the fluent writer reads. Photos that have boxes then need no
         other model, which halves the time.
     """

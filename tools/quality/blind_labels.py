@@ -25,7 +25,7 @@ from tools.quality.photo_sets import code_of, read_labels
 _DATA_DIR = flags.DEFINE_string("data_dir", "", "The folder of the photos.")
 _SHEETS = flags.DEFINE_string("sheets", None, "The folder to draw the sheets in.")
 _LABELS = flags.DEFINE_string("labels", None, "The reader's table.")
-_SETS = "things", "web", "graphics", "detail", "subject", "tuning"
+_SETS = "things", "web", "graphics", "detail", "subject", "taught", "taught_detail", "tuning"
 _SIDE, _ACROSS, _DOWN, _TITLE = 540, 3, 2, 28
 
 

@@ -25,7 +25,7 @@ from dnoc_tf.formats import coco
 from dnoc_tf.formats.detection_files import DetectionFile
 from dnoc_tf.text import tokens
 from tools.benchmarks import reference
-from tools.quality.photo_sets import TUNED_ON, made_up, truth_of
+from tools.quality.photo_sets import EXAMPLES, TUNED_ON, made_up, taught, truth_of
 
 _DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder of the sets.", required=True)
 _JSON = flags.DEFINE_string("json", None, "The captions, by set and photo.", required=True)
@@ -33,7 +33,7 @@ _MODEL = flags.DEFINE_string("model", "fluent", "A preset or an export.")
 _TORCH_PYTHON = flags.DEFINE_string("torch_python", None, "A Python that has transformers.")
 _ONLY = flags.DEFINE_list(
     "only",
-    "things,web,graphics,headings,detail,subject,made_up,flickr,coco",
+    "things,web,graphics,headings,detail,subject,taught,taught_detail,made_up,flickr,coco",
     "The sets, or tuning.",
 )
 _PHOTOS = flags.DEFINE_integer("photos", None, "Takes only so many photos of each set.", 2)
@@ -47,12 +47,14 @@ def _path(*parts: str) -> str:
 
 
 @functools.cache
-def _captioner() -> Captioner:
-    return Captioner(_MODEL.value)
+def _captioner(with_examples: bool) -> Captioner:
+    subjects = taught(_DATA_DIR.value).items() if with_examples else ()
+    examples = {name: list(map(_path, photos[:EXAMPLES])) for name, photos in subjects}
+    return Captioner(_MODEL.value, examples=examples or None)
 
 
 def _captions(name: str, photos: Sequence[str]) -> Iterator[Caption]:
-    paths, detail = [_path(photo) for photo in photos], name == "detail"
+    paths, detail = [_path(photo) for photo in photos], name.endswith("detail")
     if _TORCH_PYTHON.value:
         for start in range(0, len(paths), _THEIR_PART):
             arguments = "detail" if detail else "caption", *paths[start : start + _THEIR_PART]
@@ -63,10 +65,10 @@ def _captions(name: str, photos: Sequence[str]) -> Iterator[Caption]:
     if name == "subject":  # "sks dog" for the folder dog2/, as a training set would have it.
         for path in paths:
             noun = os.path.basename(os.path.dirname(path)).rstrip("0123456789").split("_")[-1]
-            yield _captioner().caption(path, subject=f"sks {noun}", detail=True)
+            yield _captioner(False).caption(path, subject=f"sks {noun}", detail=True)
         return
     given = [[Detection(made_up(photo), _BOX)] if name == "made_up" else None for photo in photos]
-    for result in _captioner().stream(paths, given, detail=detail):
+    for result in _captioner(name.startswith("taught")).stream(paths, given, detail=detail):
         if result.caption is None:
             raise result.error or AssertionError("A result has a caption or an error.")
         yield result.caption
@@ -81,7 +83,7 @@ def _scores(name: str, texts: Sequence[str], truth: Sequence[Sequence[str]]) -> 
         found["named"] = 100 * sum(named) / len(texts)
     if name == "headings":
         found["heading quoted"] = 100 * sum(f'"{h}"' in text for text, (h,) in pairs) / len(texts)
-    if name == "made_up":
+    if name in ("made_up", "taught", "taught_detail"):
         exact = sum(f" {label} " in f" {text.replace(',', ' ')} " for text, (label,) in pairs)
         found["said exactly"] = 100 * exact / len(texts)
     if name in ("flickr", "coco"):

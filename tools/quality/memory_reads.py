@@ -11,6 +11,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from absl import flags
@@ -40,8 +41,9 @@ def _pair(sample: Sample) -> list[Detection]:
 
 
 def _left_first(model: str, photos: Sequence[str], pairs: Sequence[list[Detection]]) -> int:
-    kinds = [{"label": d.label, "kind": d.label[2:]} for pair in pairs for d in pair]
-    captions = Captioner(model, labels=kinds).caption_batch(photos, pairs)  # type: ignore[arg-type]
+    labels = sorted({each.label for pair in pairs for each in pair})
+    kinds: Any = [{"label": label, "kind": label[2:]} for label in labels]
+    captions = Captioner(model, labels=kinds).caption_batch(photos, pairs)
     return sum(caption.mentions[0].label.startswith("A ") for caption in captions)
 
 

@@ -13,7 +13,8 @@ from dnoc_tf.formats.caption_files import read_captions
 
 TUNED_ON = 64
 """The first of `coco-mini`'s validation photos validate the training, and are in `tuning`."""
-_DETAILED = 40
+EXAMPLES, _DETAILED = 2, 40
+_NAMES = "Billy Mochi Otto Pippa Rufus Suki Tilda Waldo Ziggy Bruno Cleo Dexter Fifi Gus".split()
 
 
 def _listed(name: str) -> dict[str, Sequence[str]]:
@@ -22,6 +23,15 @@ def _listed(name: str) -> dict[str, Sequence[str]]:
         pathlib.Path(__file__).with_suffix(".csv").read_text("utf-8").splitlines()
     )
     return {row["image"]: [row["heading"]] for row in rows if row["set"] == name}
+
+
+def taught(folder: str) -> dict[str, list[str]]:
+    """Each subject's photos, of which the first `EXAMPLES` teach it, under a made-up name."""
+    subjects = (f"subjects-at-home/{s}" for s in files.list_dir(f"{folder}/subjects-at-home"))
+    return {
+        name: [f"{subject}/{file}" for file in files.list_dir(f"{folder}/{subject}")]
+        for name, subject in zip(_NAMES, subjects, strict=False)
+    }
 
 
 def truth_of(folder: str, name: str) -> dict[str, Sequence[str]]:
@@ -43,6 +53,9 @@ def truth_of(folder: str, name: str) -> dict[str, Sequence[str]]:
         return {f"flickr/val/{os.path.basename(s.file_name)}": s.captions for s, _ in pairs}
     if name == "subject":
         return {images(subject)[0]: () for subject in images("subjects")}
+    if name in ("taught", "taught_detail"):
+        asked = {p: [n] for n, each in taught(folder).items() for p in each[EXAMPLES:]}
+        return dict(list(asked.items())[:: 1 + (name != "taught")])
     if name == "web":
         return dict.fromkeys(images("web/images"), ())
     if name == "detail":

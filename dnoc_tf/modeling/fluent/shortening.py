@@ -88,6 +88,10 @@ class Shortening:
         clause = (_after(opens) == 0) & tf.reduce_any(opens, 1, True)
         left = tf.math.count_nonzero(~clause & (words != "") & (words != ","), 1, keepdims=True)
         is_guess = tf.reduce_sum(tf.where(clause, log_probs, 0.0), 1, True) < self.clause
+        is_its_point = (
+            clause & (_preceding(words) == " with") & _among(words, word_lists.ADJECTIVES)
+        )
+        is_guess |= tf.reduce_any(is_its_point & (log_probs < self.adjective), 1, True)
         needed = tf.reduce_any((clause & fixed) | (~clause & (words == " between")), 1, True)
         return clause & is_guess & ~needed & (left >= _FEWEST_WORDS)
 
@@ -109,7 +113,8 @@ class Shortening:
         before, after = _preceding(words), following(words)
         modifies = tf.strings.regex_full_match(after, r" \pL.*")
         modifies &= ~_among(after, word_lists.UNFINISHED)
-        opened = _among(before, [*word_lists.UNFINISHED - {"and", "is", "are", "very"}])
+        # "with eyes" would say nothing.
+        opened = _among(before, word_lists.UNFINISHED - {"and", "is", "are", "very", "with"})
         adjective = _among(words, word_lists.ADJECTIVES) & opened & modifies
         adjective &= ~tf.strings.regex_full_match(after, r" \w+ing") & (log_probs < self.adjective)
         sentences = _replaced(sentences, adjective, "")

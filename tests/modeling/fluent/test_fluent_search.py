@@ -155,6 +155,7 @@ def test_excluded_words_and_phrases_are_kept_out_during_the_search():
 def test_no_capital_letter_is_written_and_only_the_memory_quotes():
     assert write(["a dog in Paris", "a dog in the grass"], row("dog")).text.count("Paris") == 0
     assert '"' not in write(['a star on "X"', "a star on grass"], row("dog")).text
+    assert "'" not in write(["a star on 'a'", "a star on grass"], row("dog")).text
     line = '"X y_z 5 Paris. is it!"'
     caption = write(['a star on "X y_z 5 Paris."'], row(line, "text"))
     assert (caption.text, caption.template) == (f"a star on {line}", "a star on <PL>")

@@ -29,6 +29,12 @@ def shortened(text, detail=False):
         ("a cat between a chair and a door?", "a cat between a chair and a door"),
         ("a room with a bed , a desk and a lamp?", "a room with a bed and a desk"),
         ("a brown? owl on a branch", "an owl on a branch"),
+        ("a frog with red? eyes", "a frog with red eyes"),
+        ("a frog on a leaf with red? eyes", "a frog on a leaf"),
+        (
+            "several colorful bow ties spread on a table?",
+            "several colorful bow ties spread on a table",
+        ),
         ("a black? and white cat", "a black and white cat"),
         ("an orange? on a plate", "an orange on a plate"),
         ("four? ducks on a pond", "several ducks on a pond"),
