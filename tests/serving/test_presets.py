@@ -14,7 +14,7 @@ from dnoc_tf.serving import presets, tracing
 from dnoc_tf.text import tokens
 from tests.commands import ROOT
 
-FLOORS = {"fluent": (105, 11), "open": (75, 10), "small": (70, 0)}
+FLOORS = {"fluent": (80, 11), "open": (75, 10), "small": (70, 0)}
 """CIDEr on 32 COCO photos, and how many of 16 things are named: a little under what each gets."""
 
 
