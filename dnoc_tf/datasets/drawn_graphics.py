@@ -121,7 +121,8 @@ def _pie(image: Image.Image, rng: random.Random) -> Graphic:
 
 def _banner(image: Image.Image, rng: random.Random) -> Graphic:
     (paper, ground), ink = rng.choice(list(_INKS.items())), rng.choice(["white", "black"])
-    text, (width, height) = rng.choice([str.upper, str.strip])(_heading(rng)), image.size
+    capitals, text, (width, height) = rng.choice([True, False]), _heading(rng), image.size
+    text = text.upper() if capitals else text
     image.paste(ground, (0, 0, width, height))
     font = ImageFont.load_default(min(56, 3 * width // (2 * len(text))))
     ImageDraw.Draw(image).text((width / 2, height * 0.45), text, ink, font, "mm")
