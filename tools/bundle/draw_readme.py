@@ -24,7 +24,7 @@ _OUTPUT = flags.DEFINE_string("output", None, "The JPEG to write.", required=Tru
 
 def _draw_chart(path: str) -> str:
     axes = (figure := Figure((4, 4), layout="tight")).subplots()
-    axes.bar(["SigLIP", "SmolVLM", "DETR", "DINOv2"], [813, 513, 167, 88])
+    axes.bar(["SigLIP", "SmolVLM2", "DETR", "DINOv2"], [813, 2030, 167, 88])
     axes.set_title("Download size", fontsize=20)
     axes.set_ylabel("MB")
     figure.savefig(path)
