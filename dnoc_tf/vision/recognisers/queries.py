@@ -121,7 +121,8 @@ class Queries:
             own = taught.crops if taught else self.example_vectors
             every, mean = np.array([*own, *self.other_vectors]), calibration.mean_photo
             recognisers.append(Examples(self.examples, every, mean, taught and taught.parts))
-            recognisers[0].nouns = usual.kinds(own)  # One kind, whatever a photo of it looks like.
+            # One kind for all photos. A crop may be only a paw, so it borrows from the examples.
+            recognisers[0].nouns = usual.kinds(own + self.example_vectors / 3)
         if self.objects is None:
             recognisers.append(BuiltInNouns(usual))
         elif self.objects:

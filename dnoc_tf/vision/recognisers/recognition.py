@@ -48,6 +48,14 @@ def box_signals(recogniser: Recogniser, views: Views, found: Detections) -> Sign
     }
 
 
+def _of_its_kind(by: Recogniser, views: Views, found: Detections, signals: Signals) -> tf.Tensor:
+    """[V, D]. A view of Rex may be only his face, and the sure box of a dog around it is he."""
+    kinds = tf.gather(by.labels if by.nouns is None else by.nouns, views.things)[:, None]
+    nested = tf.maximum(signals["inside the view"], signals["covers the view"]) > SAME_PLACE
+    is_kind = (kinds == label_keys(found.labels)) | (kinds == found.nouns)
+    return is_kind & nested & (found.scores > _SURE_BOX)
+
+
 class Recognition:
     """Runs recognisers in turn. An earlier one's thing is not named again by a later one.
 
@@ -117,8 +125,10 @@ class Recognition:
             label_keys(found.labels),
         )
         signals = box_signals(recogniser, views, found)
-        is_cut_out = iou(views.boxes, found.boxes) > 0.99
-        holds = tf.where(is_cut_out, 1.0, self._scorers[BOX_SCORER](signals))
+        shared = iou(views.boxes, found.boxes)
+        holds = tf.where(shared > 0.99, 1.0, self._scorers[BOX_SCORER](signals))
+        if recogniser.particular:
+            holds = tf.where(_of_its_kind(recogniser, views, found, signals), 1 + shared, holds)
         alike = signals["inside the view"] > SAME_PLACE
         alike &= (_margins_in_boxes(recogniser, views, found) > 0) & (not recogniser.particular)
         fit = (is_person(labels)[:, None] == is_person(keys)) | recogniser.particular
@@ -140,6 +150,8 @@ class Recognition:
 
         # The candidates are each detection's box under its best view, and then each view's own.
         count, claimed = tf.size(scores), best(tf.transpose(claims))
+        beaten = (best(claims) > 0) & ~tf.reduce_any((claims > 0) & (claims == claimed), 1)
+        scores = tf.where(beaten & recogniser.particular, 0.0, scores)  # One dog, one name.
         owners = tf.argmax(tf.pad(claims, [[0, 1], [0, 0]]), 0, tf.int32)
         owners, boxes = (
             tf.concat([owners, tf.range(count)], 0),

@@ -14,6 +14,7 @@ from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.recognisers.examples import Examples
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, Usual, prompts
 from dnoc_tf.vision.recognisers.recogniser import Views
+from dnoc_tf.vision.recognisers.recogniser import Views
 from dnoc_tf.vision.recognisers.recognition import Recognition
 from dnoc_tf.vision.scene_builder import SceneBuilder
 from dnoc_tf.vision.vision import Vision
@@ -195,6 +196,15 @@ def test_an_example_replaces_its_kind_and_a_list_names_the_other_thing():
     painted, detected = [("dog", LEFT), ("quokka", RIGHT)], [("dog", LEFT), ("zebra", RIGHT)]
     found = recognise([rex(), listed("quokka")], painted, detected)
     assert found == [("Rex", LEFT, "examples"), ("quokka", RIGHT, "objects")]
+
+
+def test_a_face_names_the_whole_dog_and_one_dog_has_the_surer_name():
+    dogs = Examples(["Rex", "Tom"], EYE[[THINGS.index("dog")] * 2], 0 * EYE[0])
+    dogs.nouns, face, paw = tf.constant(["dog"] * 2), (0.1, 0.1, 0.2, 0.2), (0.1, 0.8, 0.2, 0.9)
+    signals = {"similarity": tf.constant([15.0, 14.0])}
+    dogs.views = lambda *_: Views(tf.range(2), tf.constant([face, paw]), EYE[:2], signals)
+    found = recognise([dogs], [("dog", LEFT), ("dog", RIGHT)], [("dog", LEFT), ("dog", RIGHT)])
+    assert found == [("Rex", LEFT, "examples"), ("dog", RIGHT, "detector")]
 
 
 def test_what_an_example_has_named_is_not_named_again():
