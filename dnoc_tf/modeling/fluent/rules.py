@@ -129,9 +129,9 @@ def is_naming(texts: tf.Tensor) -> tf.Tensor:
     return _matches(texts, f".* {word_lists.NAMING}")
 
 
-def is_second_title(texts: tf.Tensor) -> tf.Tensor:
-    """Which texts run from one quotation, which they hold as "Q", straight towards another."""
-    return _matches(texts, r".* Q (headed|titled|labeled)")
+def misquotes(texts: tf.Tensor) -> tf.Tensor:
+    """Which texts open a quotation themselves, or run from one, "Q", straight towards another."""
+    return _matches(texts, r".* (['’]|Q (headed|titled|labeled))")
 
 
 def is_sensitive(texts: tf.Tensor) -> tf.Tensor:

@@ -209,7 +209,7 @@ class _Step:
         written = now.text[..., None] + tf.gather(texts, shortlist)
         has_name = tf.reduce_any(image.proper[:, None] & ~_both(used), 2, keepdims=True)
         unwanted = rules.ends_with_any(written, self.excluded) | rules.is_sensitive(written)
-        unwanted |= rules.is_second_title(written)
+        unwanted |= rules.misquotes(written)
         of_words = tf.where(unwanted | (rules.is_naming(written) & ~has_name), IMPOSSIBLE, of_words)
 
         placeholders += tf.where(said, 0.0, image.bonuses[:, None])
