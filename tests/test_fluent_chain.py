@@ -19,6 +19,7 @@ from dnoc_tf.serving.stored import vision_of
 from dnoc_tf.training.input_pipeline import batches
 from dnoc_tf.training.run import Run
 from dnoc_tf.vision import dinov2, hub
+from dnoc_tf.vision.recognisers import recognition
 from tests.commands import dnoc, params
 from tests.serving.test_saved_model import ALONE
 from tests.vision import tiny_siglip, tiny_smolvlm
@@ -100,6 +101,8 @@ def test_its_batches_can_be_resumed_and_differ_between_epochs(folder):
 
 def test_weights_alone_give_the_runs_captions_in_any_batch(folder, monkeypatch):
     monkeypatch.setattr(FluentDnoc, "match_weight", 0.0)  # `evaluate` has no text tower.
+    monkeypatch.setattr(recognition, "_CONTRADICTED", 1.0)  # A random SigLIP would drop labels.
+    monkeypatch.setenv("DNOC_PRECISION", "float32")
     captioner = Captioner(folder / "weights", objects="coco")
     run = Run.open(str(folder / "run"))
     samples, expected = zip(*predict(run.restore(), run.records(), "val"), strict=True)
@@ -134,7 +137,8 @@ def test_with_detections_gives_the_commands_captions_and_confidence(folder):
     ]
     captions = Captioner(folder / "export").caption_batch(photos, given)
     assert [text.decode() for text in served["caption"].numpy()] == [c.text for c in captions]
-    assert "wug" in captions[0].text and "Zorvex" in captions[1].text
+    (mention,) = captions[0].mentions  # A random SigLIP may take the wug for Rex.
+    assert mention.box == LEFT and mention.label in ("wug", "Rex") and "Zorvex" in captions[1].text
     assert "blick" not in captions[0].text and not captions[2].mentions
     expected = pytest.approx([caption.confidence for caption in captions], abs=1e-3)
     assert served["confidence"].numpy().tolist() == expected

@@ -19,6 +19,7 @@ from dnoc_tf import Captioner
 from dnoc_tf.evaluation.predictions import predict
 from dnoc_tf.training.config import configure
 from dnoc_tf.training.run import Run
+from dnoc_tf.vision.recognisers import recognition
 from tests.commands import checkpoint, dnoc, params
 
 RECIPES = {"": ["Dnoc", "DnocPlus"], "open": ["OpenDnocPlus"], "fluent": ["FluentDnoc"]}
@@ -37,13 +38,20 @@ def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(
     shutil.unpack_archive(archive, tmp_path)
     monkeypatch.setenv("DNOC_SIGLIP", str(tmp_path / "siglip"))
     monkeypatch.setenv("DNOC_SMOLVLM", str(tmp_path / "smolvlm"))
+    monkeypatch.setattr(recognition, "_CONTRADICTED", 1.0)  # A random SigLIP would drop labels.
     expected = json.loads((tmp_path / f"{recipe}-captions.json").read_text())
     run = Run.open(f"{tmp_path}/{recipe}")
     found = [c for _, c in predict(run.restore(), run.records(f"{tmp_path}/records"), "val")]
-    assert [caption.text for caption in found] == [row["caption"] for row in expected]
     photos = [tmp_path / "scenes" / row["file_name"] for row in expected]
     own = {"objects": "coco", "min_score": 0} if (tmp_path / "siglip").exists() else {}
-    assert Captioner(tmp_path / f"{recipe}-export", **own).caption_batch(photos) == found
+    exported = Captioner(tmp_path / f"{recipe}-export", **own).caption_batch(photos)
+    assert [caption.text for caption in exported] == [row["caption"] for row in expected]
+    if archive.name == "1.2.0-fluent.tar.gz":  # A run has today's search, which may drop a word.
+        for new, old in zip(found, exported, strict=True):
+            assert set(new.text.split()) <= set(old.text.split())
+            assert [m.label for m in new.mentions] == [m.label for m in old.mentions]
+    else:
+        assert found == exported
 
     stored = checkpoint(run.folder)
     flags = params(*(f"{name} = {value}" for name, value in run.bindings.items()))
@@ -57,14 +65,15 @@ def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(
     assert np.corrcoef(stored[name].flat, resumed[name].flat)[0, 1] > 0.5
 
 
-def test_an_export_of_1_1_0_keeps_the_captions_of_its_own_recognition(tmp_path, monkeypatch):
+def test_an_export_of_1_1_0_serves_its_own_captions_and_takes_todays_list(tmp_path, monkeypatch):
     shutil.unpack_archive(pathlib.Path(__file__).with_name("1.1.0-open.tar.gz"), tmp_path)
     monkeypatch.setenv("DNOC_SIGLIP", str(tmp_path / "siglip"))
-    photos, export = sorted(tmp_path.glob("scenes/val/*.png")), tmp_path / "OpenDnocPlus-export"
-    model = tf.saved_model.load(str(export))
+    rows = json.loads((tmp_path / "OpenDnocPlus-captions.json").read_text())
+    photos = [tmp_path / "scenes" / row["file_name"] for row in rows]
+    model = tf.saved_model.load(str(export := tmp_path / "OpenDnocPlus-export"))
     served = model.signatures["serving_default"](images=[photo.read_bytes() for photo in photos])
-    captions = Captioner(export).caption_batch(photos)
-    assert [caption.text.encode() for caption in captions] == served["caption"].numpy().tolist()
+    assert [text.decode() for text in served["caption"].numpy()] == [r["caption"] for r in rows]
+    assert all(caption.text for caption in Captioner(export).caption_batch(photos))
 
 
 @pytest.mark.parametrize("name", GIN_1_0_0)

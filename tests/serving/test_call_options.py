@@ -54,7 +54,7 @@ def test_objects_for_one_call_load_neither_the_vision_models_nor_the_writer_agai
     loaded = []
 
     def counted(function):
-        return lambda *arguments: loaded.append(function.__name__) or function(*arguments)
+        return lambda *given, **named: loaded.append(function.__name__) or function(*given, **named)
 
     for module, name in (stored, "vision_of"), (tracing, "traced"), (siglip, "TextTower"):
         monkeypatch.setattr(module, name, counted(getattr(module, name)))

@@ -22,14 +22,16 @@ def test_the_papers_settings_are_the_defaults():
     assert (Lstm().units, Lstm().steps, Training().weight_decay) == (1024, 15, 5e-5)
 
 
-def test_mini_paper_changes_only_data_vision_width_and_what_its_results_page_explains():
+def test_mini_paper_changes_only_data_vision_width_and_what_its_comments_explain():
     configure(["gin/paper.gin"])
     paper = bindings_of(gin.config_str())
     configure(["gin/mini_paper.gin"])
     changed = {name for name, _ in bindings_of(gin.config_str()).items() - paper.items()}
     further = changed - {"Source.dataset", "Vision.encoder", "Vision.detector", "Lstm.units"}
-    page = (ROOT / "docs/results.md").read_text()
-    assert [name for name in further if f"`{name}" not in page] == []
+    assert further == {
+        *("Lstm.feature_scale", "Dnoc.dropout", "Lrcn.dropout"),
+        *("Training.epochs", "Training.select_by"),
+    }
 
 
 def test_mini_vgg_changes_only_data_weights_detector_and_patience():

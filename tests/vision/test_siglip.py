@@ -70,7 +70,7 @@ def test_bfloat16_rounds_the_image_tower_and_leaves_the_text_tower(tmp_path, mon
         rounded, exact
     ).min() > 0.99
     monkeypatch.setenv("DNOC_PRECISION", "half")
-    with pytest.raises(DnocError, match="DNOC_PRECISION must be float32 or bfloat16"):
+    with pytest.raises(DnocError, match="DNOC_PRECISION must be float32, bfloat16 or int8"):
         vectors()
 
 
