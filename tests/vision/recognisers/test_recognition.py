@@ -14,7 +14,6 @@ from dnoc_tf.vision.recognisers.calibration import Calibration
 from dnoc_tf.vision.recognisers.examples import Examples
 from dnoc_tf.vision.recognisers.names import BuiltInNouns, ListedNames, Usual, prompts
 from dnoc_tf.vision.recognisers.recogniser import Views
-from dnoc_tf.vision.recognisers.recogniser import Views
 from dnoc_tf.vision.recognisers.recognition import Recognition
 from dnoc_tf.vision.scene_builder import SceneBuilder
 from dnoc_tf.vision.vision import Vision
