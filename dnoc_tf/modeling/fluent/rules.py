@@ -25,6 +25,11 @@ def _any_of(words: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(words)))
 
 
+_NEUTRAL: dict[str, Iterable[Iterable[str]]] = {
+    " person": word_lists.BY_SEX,
+    " people": word_lists.BY_SEX_IN_PLURAL,
+    " side": (["left"], ["right"]),
+}
 _PEOPLE = [word for sex in (*word_lists.BY_SEX, *word_lists.BY_SEX_IN_PLURAL) for word in sex]
 _PEOPLE += "person people child children kid kids baby couple family skin".split()
 _SENSITIVE = (
@@ -139,28 +144,23 @@ def is_sensitive(texts: tf.Tensor) -> tf.Tensor:
     return _matches(texts, _SENSITIVE)
 
 
-def without_guessed_sex(words: tf.Tensor, tokenizer: Tokenizer, least: float) -> tf.Tensor:
-    """Log-probabilities, [A, K, V], with "person" for "man" and "woman" where that is a guess.
+def without_guesses(words: tf.Tensor, tokenizer: Tokenizer, least: float) -> tf.Tensor:
+    """Log-probabilities, [A, K, V], with "person" for "man" and "side" for "left" where unsure.
 
-    It is one where the words for a sex have less than the `least` share of those for either.
+    That is where the words of one half of a pair have less than the `least` share of both halves.
     """
     ids = {text.decode(errors="replace"): place for place, text in enumerate(tokenizer.texts)}
-    for neutral, sexes in (
-        (" person", word_lists.BY_SEX),
-        (" people", word_lists.BY_SEX_IN_PLURAL),
-    ):
-        male, female = ([ids[f" {word}"] for word in sex if f" {word}" in ids] for sex in sexes)
-        if not (male and female and neutral in ids):
+    for neutral, pair in _NEUTRAL.items():
+        halves = [[ids[f" {word}"] for word in half if f" {word}" in ids] for half in pair]
+        if not (all(halves) and neutral in ids):
             continue
-        sums = [
-            tf.reduce_logsumexp(tf.gather(words, sex, axis=2), 2, True) for sex in (male, female)
-        ]
+        sums = [tf.reduce_logsumexp(tf.gather(words, half, axis=2), 2, True) for half in halves]
         shares = tf.sigmoid(sums[0] - sums[1]), tf.sigmoid(sums[1] - sums[0])
         every = tf.reduce_logsumexp(tf.concat([*sums, words[..., ids[neutral], None]], 2), 2, True)
         places = np.arange(tokenizer.size)
         words = tf.where((tf.maximum(*shares) < least) & (places == ids[neutral]), every, words)
-        for sex, share in zip((male, female), shares, strict=True):
-            words = tf.where((share < least) & np.isin(places, sex), IMPOSSIBLE, words)
+        for half, share in zip(halves, shares, strict=True):
+            words = tf.where((share < least) & np.isin(places, half), IMPOSSIBLE, words)
     return words
 
 

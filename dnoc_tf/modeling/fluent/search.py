@@ -97,6 +97,7 @@ class FluentSearch:
       capitals: Whether capital letters may stand outside quotes. Without them the model does not
         guess the names of places, brands and people.
       sure_of_sex: "man" needs this share of the probability of "man" or "woman", and so on.
+        "left" needs the same against "right".
     """
 
     beam_width: int = 4
@@ -201,7 +202,7 @@ class _Step:
         waits = tf.reduce_any(required, 2) & ~tf.reduce_any(image.required[:, None] & said, 2)
         after_noun = tokens[..., tf.maximum(time - 1, 0)] >= size
 
-        words = rules.without_guessed_sex(words, self.tokenizer, self.settings.sure_of_sex)
+        words = rules.without_guesses(words, self.tokenizer, self.settings.sure_of_sex)
         allowed = self._allowed_words(progress, now, after_noun, waits) & image.allowed[:, None]
         of_words, shortlist = tf.math.top_k(tf.where(allowed, words, IMPOSSIBLE), _SHORTLIST)
         log_probs = [placeholders, of_words]

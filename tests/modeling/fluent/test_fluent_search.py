@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import types
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import tensorflow as tf
 
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.modeling.choosing import choose
+from dnoc_tf.modeling.fluent import rules
 from dnoc_tf.modeling.fluent.hints import hints_of
 from dnoc_tf.modeling.fluent.prompt import OBJECT_SLOTS
 from dnoc_tf.modeling.fluent.search import FluentSearch, Prompted
@@ -201,6 +203,13 @@ def test_a_guessed_sex_is_a_person_and_no_skin_colour_is_told():
     assert write(either, row("cat"), step=0.3).text == "a person on grass"
     assert write(either, row("cat"), step=3).text == "a man on grass"
     assert write(["a brown man on grass", "a man on"], row("cat"), step=3).text == "a man on grass"
+
+
+def test_a_guess_between_left_and_right_is_a_side():
+    tokenizer = types.SimpleNamespace(texts=[b" left", b" right", b" side"], size=3)
+    words = tf.math.log([[[0.5, 0.3, 0.2], [0.7, 0.1, 0.2]]])
+    (chances,) = np.exp(rules.without_guesses(words, tokenizer, 0.8))
+    assert chances == pytest.approx(np.array([[0, 0, 1], [0.7, 0, 0.2]]))
 
 
 def test_a_sentence_does_not_end_on_an_articles_adjectives():
