@@ -21,7 +21,7 @@ _MOST_TRIED, _FEWEST_LETTERS, _LONGEST = 10, 3, 64
 _LOWEST_LINE = 10
 """In pixels. Smaller text is often misread."""
 _YEARS = re.compile(r"(?<![\d.-])(19|20)\d\d ?[-–/] ?(19|20)\d\d(?![\d.-])")
-_PRIVATE = re.compile(r"(\d[\s().\-–/]*){6}|[*•x#]{3}[\s-]*\d|\w@\w", re.I)
+_PRIVATE = re.compile(r"(\d[\s().\-–/]*){6}|([*•x#]{3}|\bending( in)?)[\s-]*\d|\w@\w", re.I)
 """Card, phone and account numbers, whole or masked, and mail addresses."""
 _WATERMARK = re.compile(r"[©®]\s*\w|\(c\)|copyright|^@|www\.|https?:|\w\.(com|net|org)\b", re.I)
 _MENU_BAR = re.compile(

@@ -54,6 +54,7 @@ def test_words_with_years_and_small_numbers_are_quoted(line):
         "Call +1 (555) 010-0199",
         "Tel. 01 23 45 67 89",
         "Visa **** 4242",
+        "Your card ending in 4242 was declined.",
         "IBAN DE89 3704 0044",
         "write to ann@example.org",
         "© Some Studio",
