@@ -8,6 +8,7 @@ import pytest
 from tests.outputs.library import Library
 
 CSV, TXT = "--output=alt.csv", "--sidecars=txt"
+RELEASED = sorted(pathlib.Path(__file__).parents[1].glob("released/outputs-*.zip"))
 
 
 def test_a_namesake_in_another_folder_has_its_own_row(tmp_path):
@@ -98,11 +99,10 @@ def test_a_sidecar_that_is_renamed_with_a_replaced_photo_is_not_taken_for_its_ow
     assert "z.png\ta white ball" in library.caption(TXT).out
 
 
-def test_what_1_2_0_wrote_keeps_its_corrections(tmp_path):
-    """In that archive, a.png is corrected in the table and b.png in its sidecar."""
-    shutil.unpack_archive(
-        pathlib.Path(__file__).parents[1] / "released/outputs-1.2.0.zip", tmp_path
-    )
+@pytest.mark.parametrize("archive", RELEASED, ids=lambda path: path.stem)
+def test_what_a_release_wrote_keeps_its_corrections(archive, tmp_path):
+    """In each archive, a.png is corrected in the table and b.png in its sidecar."""
+    shutil.unpack_archive(archive, tmp_path)
     library, flags = Library(tmp_path), (CSV, "--sidecars=txt,xmp", "--prefix=P")
     library.add("../2024/a.png", "white")
     library.caption(*flags, photos="photos/blog")

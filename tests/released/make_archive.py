@@ -12,6 +12,7 @@ import tempfile
 
 from dnoc_tf import __version__
 from tests.commands import Running, dnoc, params
+from tests.outputs.library import Library
 from tests.vision import tiny_siglip, tiny_smolvlm
 
 SMALL = params(
@@ -52,17 +53,30 @@ def store_fluent(folder):
     store("FluentDnoc", folder, "Vision.encoder = @Siglip()", *grid)
 
 
+def store_outputs(folder):
+    """A table, sidecars and their journals, with a correction in each."""
+    library = Library(folder, a="red", b="blue", **{"blog/a": "green"})
+    flags = "--output=alt.csv", "--sidecars=txt,xmp"
+    library.caption(*flags)
+    library.edit("alt.csv", "a red ball", "in the table")
+    library.caption(*flags)
+    library.edit("photos/b.txt", "a blue ball", "in the sidecar")
+    (folder / "seen").unlink(missing_ok=True)
+
+
 if __name__ == "__main__":
-    for name, stores in (
-        (__version__, [functools.partial(store, recipe) for recipe in ("Dnoc", "DnocPlus")]),
-        (f"{__version__}-open", [store_open]),
-        (f"{__version__}-fluent", [store_fluent]),
+    recipes = [functools.partial(store, recipe) for recipe in ("Dnoc", "DnocPlus")]
+    for name, kind, stores in (
+        (__version__, "gztar", recipes),
+        (f"{__version__}-open", "gztar", [store_open]),
+        (f"{__version__}-fluent", "gztar", [store_fluent]),
+        (f"outputs-{__version__}", "zip", [store_outputs]),
     ):
         archive = pathlib.Path(__file__).with_name(name)
-        if archive.with_name(f"{name}.tar.gz").exists():
-            print(f"{archive}.tar.gz exists. What a release stored is never made again.")
+        if any(archive.parent.glob(f"{name}.*")):
+            print(f"{archive} exists. What a release stored is never made again.")
             continue
         with tempfile.TemporaryDirectory() as temporary:
             for write in stores:
                 write(pathlib.Path(temporary))
-            shutil.make_archive(str(archive), "gztar", temporary)
+            shutil.make_archive(str(archive), kind, temporary)
