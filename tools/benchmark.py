@@ -17,7 +17,7 @@ from dnoc_tf.common.errors import DnocError
 from dnoc_tf.formats.photos import find_photos
 
 _AGAINST_TORCH = ("fluent", "open", "detr")
-_ON_PHOTOS = (*_AGAINST_TORCH, "caption", "caption_memory", "list", "bfloat16", "beam")
+_ON_PHOTOS = (*_AGAINST_TORCH, "caption", "caption_memory", "serve", "list", "bfloat16", "beam")
 _ONLY = flags.DEFINE_list(
     "only", "train,decode", f"Any of train,decode,memory,rerun,{','.join(_ON_PHOTOS)}."
 )
@@ -51,6 +51,7 @@ def main(arguments: list[str]) -> None:
         "train": lambda: paper_size.training(rounds),
         "decode": lambda: paper_size.decoding(rounds),
         "caption": lambda: commands.captioning(photos, rounds),
+        "serve": lambda: commands.server(photos, rounds),
         "fluent": lambda: fluent.against_transformers(photos, rounds, _TORCH.value),
         "open": lambda: real_photos.open_captioner(photos, rounds, _TORCH.value),
         "list": lambda: real_photos.long_list(photos, rounds, _OBJECTS.value),

@@ -1,17 +1,20 @@
-"""Whole commands, in processes of their own: the wait for a caption, and peak memory."""
+"""Whole commands, in processes of their own: the wait for a caption, the server, and memory."""
 
 import dataclasses
 import itertools
 import os
 import pathlib
 import random
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 from PIL import Image
 
 from dnoc_tf.common.errors import DnocError
@@ -19,7 +22,8 @@ from dnoc_tf.formats.photos import find_photos, read_photo
 from dnoc_tf.records.manifest import Records
 
 _DNOC = (sys.executable, "-m", "dnoc_tf")
-_MEMORY_PHOTOS = 300
+_MEMORY_PHOTOS, _CLIENTS = 300, 20
+_ADDRESS = r"http://127\.0\.0\.1:\d+"
 _SIDES = range(400, 1000)
 
 
@@ -67,8 +71,36 @@ def _write_resized(photos: Iterable[str], folder: str) -> None:
         Image.fromarray(read_photo(photo)).resize(size).save(f"{folder}/{number:05d}.jpg")
 
 
+def _peak_so_far(pid: int) -> float:
+    """In megabytes. It needs /proc."""
+    status = pathlib.Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def server(photos: Sequence[str], rounds: int) -> dict[str, float]:
+    """`dnoc serve` on loopback, with 20 clients that each send `rounds` photos."""
+    with subprocess.Popen([*_DNOC, "serve", "--port=0"], stderr=subprocess.PIPE, text=True) as run:
+        try:
+            address = next(a for line in run.stderr or () for a in re.findall(_ADDRESS, line))
+            with httpx.Client(base_url=address, timeout=None, trust_env=False) as client:
+
+                def post(photo: str) -> None:
+                    form = {"photo": pathlib.Path(photo).read_bytes()}
+                    client.post("/caption", files=form).raise_for_status()
+
+                post(photos[0])
+                sent = list(itertools.islice(itertools.cycle(photos), _CLIENTS * rounds))
+                start = time.perf_counter()
+                with ThreadPoolExecutor(_CLIENTS) as clients:
+                    list(clients.map(post, sent))
+                rate = len(sent) / (time.perf_counter() - start)
+            return {"serve_photos_a_second": rate, "serve_mb": _peak_so_far(run.pid)}
+        finally:
+            run.terminate()
+
+
 def caption_memory(folder: str, counts: Sequence[str], model: str) -> dict[str, float]:
-    """The peak of one `dnoc caption` after so many photos of different sizes. It needs /proc."""
+    """The peak of one `dnoc caption` after so many photos of different sizes."""
     wanted, peaks = set(map(int, counts)), {}
     # One more keeps the process alive to be asked.
     photos = itertools.islice(itertools.cycle(find_photos(folder)), max(wanted) + 1)
@@ -78,8 +110,7 @@ def caption_memory(folder: str, counts: Sequence[str], model: str) -> dict[str, 
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             for count, _ in enumerate(process.stdout or (), 1):
                 if count in wanted:
-                    status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
-                    peaks[f"caption_{count}_mb"] = int(status.split("VmHWM:")[1].split()[0]) / 1024
+                    peaks[f"caption_{count}_mb"] = _peak_so_far(process.pid)
     if process.returncode:
         raise DnocError("dnoc caption failed.")
     return peaks
