@@ -24,9 +24,8 @@ _OUTPUT = flags.DEFINE_string("output", None, "The JPEG to write.", required=Tru
 
 def _draw_chart(path: str) -> str:
     axes = (figure := Figure((4, 4), layout="tight")).subplots()
-    axes.bar(["SigLIP", "SmolVLM2", "DETR", "DINOv2"], [813, 2030, 167, 88])
+    axes.pie([813, 2030, 167, 88], labels=["SigLIP", "SmolVLM2", "DETR", "DINOv2"])
     axes.set_title("Download size", fontsize=20)
-    axes.set_ylabel("MB")
     figure.savefig(path)
     return path
 
@@ -41,7 +40,7 @@ def main(arguments: list[str]) -> None:
     scratch = tempfile.TemporaryDirectory()
     shown = [
         ("--examples", Captioner(examples={"Rex": photos("dog6")[:2]}), photos("dog6")[2]),
-        ("--objects", Captioner(objects=["beer can", "beer glass"]), photos("can")[5]),
+        ("--objects", Captioner(objects=["beer can", "beer glass"]), photos("can")[2]),
         ("no option", Captioner(), _draw_chart(f"{scratch.name}/chart.png")),
     ]
     panels = []
