@@ -163,7 +163,7 @@ class EightBitModel:
         self._idle: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         for _ in range(lanes):
             interpreter = Interpreter(**source, num_threads=runtime.cores() // lanes)
-            with runtime.stderr_shown_only_on_failure():  # LiteRT announces its delegate.
+            with runtime.stderr_without(b"INFO:"):  # LiteRT announces its delegate.
                 interpreter.allocate_tensors()
             self._idle.put({name: interpreter.get_signature_runner(name) for name in definitions})
 

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 from unittest import mock
@@ -12,25 +13,31 @@ from unittest import mock
 from dnoc_tf.common.errors import DnocError
 
 _HIDDEN_FROM_KERAS: list[str] = []
+_STDERR_TURN = threading.RLock()
 
 
 @contextlib.contextmanager
-def stderr_shown_only_on_failure() -> Iterator[None]:
-    """Native libraries log before TensorFlow reads its own log level, so catch the descriptor."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    with tempfile.TemporaryFile() as noise:
-        os.dup2(noise.fileno(), 2)
+def stderr_without(start: bytes = b"") -> Iterator[None]:
+    """Drops the lines of stderr that begin with `start`, unless there is a failure.
+
+    Native libraries log whatever the log level, so this catches the descriptor. All threads share
+    that: they take turns, or the last to leave would put back another's temporary file for good.
+    """
+    with _STDERR_TURN, tempfile.TemporaryFile() as held:
+        sys.stderr.flush()
+        saved, failed = os.dup(2), False
+        os.dup2(held.fileno(), 2)
         try:
             yield
         except Exception:
-            noise.seek(0)
-            os.write(saved, noise.read())
+            failed = True
             raise
         finally:
             sys.stderr.flush()
             os.dup2(saved, 2)
             os.close(saved)
+            held.seek(0)
+            os.write(2, b"".join(line for line in held if failed or not line.startswith(start)))
 
 
 @contextlib.contextmanager
@@ -63,10 +70,7 @@ def import_tensorflow() -> None:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD processors.
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     quiet = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3"
-    with (
-        stderr_shown_only_on_failure() if quiet else contextlib.nullcontext(),
-        _hidden(_HIDDEN_FROM_KERAS),
-    ):
+    with stderr_without() if quiet else contextlib.nullcontext(), _hidden(_HIDDEN_FROM_KERAS):
         import tensorflow as tf
 
         tf.config.list_physical_devices()

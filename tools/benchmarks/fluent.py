@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dnoc_tf import Captioner
 from dnoc_tf.common import runtime
 from dnoc_tf.common.parallel import map_ahead
-from dnoc_tf.formats.detections import Detections
+from dnoc_tf.formats.detections import Detections, Origin
 from dnoc_tf.formats.photos import read_photo
 from dnoc_tf.serving import presets
 from dnoc_tf.serving.loaded_model import LoadedModel
@@ -24,18 +24,19 @@ _HAS_BFLOAT16 = _CPU_INFO.exists() and "avx512_bf16" in _CPU_INFO.read_text().sp
 _THEIR_PRECISIONS = ["float32", "bfloat16"][: 1 + _HAS_BFLOAT16]
 
 
-def _writer(photos: Sequence[str]) -> Callable[[], list[str]]:
+def writer_alone(photos: Sequence[str]) -> Callable[[], list[str]]:
     """SmolVLM's tower and the search, with nothing in the memory."""
     model = LoadedModel("fluent", presets.PRESETS["fluent"])
     graphs, lexicon = model.scene_builder(Request()).graphs, model.lexicon(Request())
     assert graphs is not None
     see = dataclasses.replace(graphs, read_text=None).grid_only
+    nothing = Detections.of([]).of_caller(Origin.DETECTIONS)
 
     def write() -> list[str]:
         texts = []
         for start in range(0, len(photos), _OUR_BATCH):
             batch = photos[start : start + _OUR_BATCH]
-            seen = map_ahead(lambda path: see(read_photo(path), Detections.of([])), batch)
+            seen = map_ahead(lambda path: see(read_photo(path), nothing), batch)
             (outputs,) = model.describe([each.result() for each in seen], lexicon)
             texts += [text.decode() for text in outputs["caption"].numpy()]
         return texts
@@ -52,7 +53,7 @@ def against_transformers(photos: Sequence[str], rounds: int, python: str) -> dic
         )
         best = reference.fastest(run, [f"{theirs.split()[0]} {size}" for size in _THEIR_BATCHES])
         writers = {
-            "writer": _writer(photos),
+            "writer": writer_alone(photos),
             "fluent": lambda: [caption.text for caption in captioner.caption_batch(photos)],
             "transformers": lambda: json.loads(run(best)),
         }
