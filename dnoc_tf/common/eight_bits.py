@@ -20,6 +20,8 @@ from dnoc_tf.common.errors import DnocError
 
 _VERSION = 1
 """Raise it when any `Function` is built differently, so that cached models are made again."""
+_MOST_ROWS = 128
+"""Each signature keeps room for its largest call, and a decoder has dozens of signatures."""
 _TYPES = {
     "float32": schema.TensorType.FLOAT32,
     "int32": schema.TensorType.INT32,
@@ -175,8 +177,14 @@ class EightBitModel:
         finally:
             self._idle.put(runners)
 
+    def _run_in_parts(self, name: Any, *inputs: np.ndarray) -> np.ndarray:
+        count = max(1, math.ceil(len(inputs[0]) / _MOST_ROWS))
+        parts = zip(*(np.array_split(x, count) for x in inputs), strict=True)
+        return np.concatenate([self._run(name, *part) for part in parts])
+
     def __call__(self, name: str | tf.Tensor, *inputs: tf.Tensor) -> tf.Tensor:
-        return tf.numpy_function(self._run, [name, *inputs], tf.float32, stateful=False)
+        """Runs a signature that treats each row of its inputs by itself."""
+        return tf.numpy_function(self._run_in_parts, [name, *inputs], tf.float32, stateful=False)
 
     def each(self, name: str, batch: tf.Tensor) -> tf.Tensor:
         """Runs a signature that keeps its input's shape on each item of a batch."""

@@ -17,7 +17,7 @@ def error_of(model, rows):
 
 def test_a_product_is_numpys_but_for_rounding_for_any_number_of_rows():
     model = EightBitModel("rows", {"layer": layer})
-    assert all(0 < error_of(model, rows) < 0.04 for rows in (1, 7, 3))
+    assert all(0 < error_of(model, rows) < 0.04 for rows in (1, 7, 300, 3))
 
 
 def test_it_is_converted_once_and_also_runs_where_no_cache_can_be_written(tmp_path, monkeypatch):
