@@ -130,7 +130,9 @@ def test_a_held_out_label_is_treated_as_a_made_up_one_is(small):
 
 def test_the_example_in_the_docs_runs(tmp_path):
     page = (ROOT / "docs/captioning.md").read_text()
-    (tmp_path / "boxes.csv").write_text(re.findall(r"```csv\n(.*?)```", page, re.DOTALL)[0])
+    (tmp_path / "boxes.csv").write_text(
+        re.findall(r"`boxes.csv`.*?```csv\n(.*?)```", page, re.DOTALL)[0]
+    )
     hall, tank = dnoc("caption", "--detections=boxes.csv", cwd=tmp_path).out.splitlines()
     assert "robot vacuum" in hall and "axolotls" in tank
 
