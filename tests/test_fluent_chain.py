@@ -181,7 +181,8 @@ def test_captions_are_written_in_eight_bits_by_default_and_a_cut_cache_is_made_a
     assert not list(tmp_path.rglob("*.tflite"))  # Records are not made in eight bits.
 
     first = Captioner(folder / "weights", objects="coco").caption_batch(photos)
-    assert sum(a == b for a, b in zip(first, expected, strict=True)) >= len(photos) - 2
+    changed = [f"{a!r}\n{b!r}" for a, b in zip(first, expected, strict=True) if a != b]
+    assert len(changed) <= 2, "\n".join(changed)
     models = {path: path.read_bytes() for path in tmp_path.rglob("*.tflite")}
     assert len(models) == 4  # Three towers and the decoder.
     for path, content in models.items():
