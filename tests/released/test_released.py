@@ -31,6 +31,12 @@ STORED = [
 GIN_1_0_0 = json.loads(pathlib.Path(__file__).with_name("1.0.0-gin.json").read_text())
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    """Text vectors are cached by SigLIP's weights, which tiny ones share across tokenizers."""
+    monkeypatch.setenv("DNOC_CACHE", str(tmp_path / "cache"))
+
+
 @pytest.mark.parametrize("archive, recipe", STORED)
 def test_records_a_run_and_an_export_give_the_same_captions_and_train_on(
     archive, recipe, tmp_path, monkeypatch
