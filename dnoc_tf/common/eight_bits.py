@@ -18,10 +18,12 @@ from ai_edge_litert.interpreter import Interpreter
 from dnoc_tf.common import files, runtime
 from dnoc_tf.common.errors import DnocError
 
-_VERSION = 1
+_VERSION = 2
 """Raise it when any `Function` is built differently, so that cached models are made again."""
 _MOST_ROWS = 128
 """Each signature keeps room for its largest call, and a decoder has dozens of signatures."""
+_MIXED = 32
+"""How many channels are mixed before rounding."""
 _TYPES = {
     "float32": schema.TensorType.FLOAT32,
     "int32": schema.TensorType.INT32,
@@ -33,7 +35,7 @@ class Function:
     """One signature of a model. Its tensors are numbers, which its methods take and give."""
 
     def __init__(self, model: Any, name: str) -> None:
-        self._model, self._name = model, name
+        self._model, self._name, self._mixed = model, name, dict[int, int]()
         self._graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[], name=name)
 
     def _tensor(self, shape: Sequence[int], **fields: Any) -> int:
@@ -69,7 +71,8 @@ class Function:
         return self._tensor(array.shape, type=_TYPES[dtype], buffer=buffer, **fields)
 
     def linear(self, x: int, kernel: np.ndarray, bias: np.ndarray | None = None) -> int:
-        """`x @ kernel + bias`, in eight bits."""
+        """`x @ kernel + bias`, in eight bits, for rows [N, W]."""
+        x, kernel = self._rotated(x, kernel)
         scales = np.maximum(abs(kernel).max(0) / 127, 1e-12).astype(np.float32)
         rounding = schema.QuantizationParametersT(scale=scales, zeroPoint=[0] * len(scales))
         weights = self.constant(
@@ -79,6 +82,22 @@ class Function:
         options = {"keepNumDims": True, "asymmetricQuantizeInputs": True}
         shape = [*self._shape(x)[:-1], len(scales)]
         return self._op("FULLY_CONNECTED", inputs, shape, "FullyConnected", **options)
+
+    def _rotated(self, x: int, kernel: np.ndarray) -> tuple[int, np.ndarray]:
+        """The same product, with each group of channels mixed by a Hadamard matrix.
+
+        A transformer has a few very large channels, which would leave the others only a few of the
+        256 levels. Mixing spreads them out (Ashkboos et al. 2024).
+        """
+        turn, size = np.ones((1, 1), np.float32), math.gcd(_MIXED, len(kernel))
+        while len(turn) < size:
+            turn = np.block([[turn, turn], [turn, -turn]]) / np.float32(2**0.5)
+        if x not in self._mixed:
+            inputs = [groups := self.reshape(x, -1, size), self.constant(turn), -1]
+            groups = self._op("FULLY_CONNECTED", inputs, self._shape(groups), "FullyConnected")
+            self._mixed[x] = self.reshape(groups, -1, len(kernel))
+        groups_of_rows = kernel.reshape(-1, size, kernel.shape[1])
+        return self._mixed[x], (turn @ groups_of_rows).reshape(kernel.shape)
 
     def elementwise(self, name: str, *inputs: int) -> int:
         """Such as "ADD" or "LOGISTIC". The result has the shape of the first input."""
