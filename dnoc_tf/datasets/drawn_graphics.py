@@ -12,11 +12,10 @@ from dnoc_tf.common import files
 from dnoc_tf.datasets import drawn_scenes
 from dnoc_tf.formats.detections import Detections
 from dnoc_tf.formats.sample import Sample
-from dnoc_tf.text import names, nouns, word_lists
+from dnoc_tf.text import names, nouns
 
 _INKS = {**drawn_scenes.COLOURS, "purple": (130, 50, 170), "yellow": (245, 215, 30)}
 _PAPERS = {"white": (255, 255, 255), "black": (0, 0, 0), "gray": (128, 128, 128)}
-_NUMBERS = {value: word for word, value in word_lists.NUMERALS.items()}
 _SIZES = ((448, 448), (512, 384), (400, 512))
 _HEADINGS = "{}", "{} sales", "{} prices by year", "New {}", "{} Report", "About the {}", "{} club"
 
@@ -52,52 +51,11 @@ def _title(image: Image.Image, rng: random.Random) -> str:
     return title
 
 
-def _axes(image: Image.Image) -> tuple[int, int, int, int]:
-    left, top, right, bottom = 36, 56, image.width - 16, image.height - 30
-    draw = ImageDraw.Draw(image)
-    draw.line([left, top, left, bottom, right, bottom], "black", 2)
-    for step in range(5):
-        draw.text((10, bottom - step * (bottom - top) / 4 - 6), str(step * 10), "black")
-    return left, top, right, bottom
-
-
 def _blank(image: Image.Image, rng: random.Random) -> Graphic:
     name, colour = rng.choice([*_INKS.items(), *3 * list(_PAPERS.items())])
     image.paste(colour, (0, 0, *image.size))
     captions = f"A blank {name} image.", f"A blank {name} image with nothing on it."
     return Graphic(captions, f"A blank {name} image. It has no objects and no text.")
-
-
-def _bars(image: Image.Image, rng: random.Random) -> Graphic:
-    name, ink = rng.choice(list(_INKS.items()))
-    count = rng.randint(3, 5)
-    title = _title(image, rng)
-    left, top, right, bottom = _axes(image)
-    width = (right - left) / count
-    for bar in range(count):
-        start, height = left + (bar + 0.2) * width, rng.uniform(0.15, 1) * (bottom - top)
-        ImageDraw.Draw(image).rectangle([start, bottom - height, start + 0.6 * width, bottom], ink)
-    return Graphic(
-        (f'A bar chart titled "{title}" with {name} bars.', f"A bar chart with {name} bars."),
-        f'A bar chart is titled "{title}". It has {_NUMBERS[count]} {name} bars of different '
-        "heights on a white background. Numbers run up the left axis.",
-    )
-
-
-def _line(image: Image.Image, rng: random.Random) -> Graphic:
-    name, ink = rng.choice(list(_INKS.items()))
-    rises = rng.random() < 0.5
-    title = _title(image, rng)
-    left, top, right, bottom = _axes(image)
-    heights = sorted((rng.uniform(top, bottom) for _ in range(9)), reverse=rises)
-    points = [(left + i * (right - left) / 8, y) for i, y in enumerate(heights)]
-    ImageDraw.Draw(image).line(points, ink, 4)
-    line = f"{_a(name)} line {'rising' if rises else 'falling'} from left to right"
-    return Graphic(
-        (f'A line chart titled "{title}" with {_a(name)} line.', f"A line chart with {line}."),
-        f'A line chart is titled "{title}". It has {line} on a white background. '
-        "Numbers run up the left axis.",
-    )
 
 
 def _pie(image: Image.Image, rng: random.Random) -> Graphic:
@@ -111,11 +69,10 @@ def _pie(image: Image.Image, rng: random.Random) -> Graphic:
     colours = f"{', '.join(sorted(inks)[:-1])} and {max(inks)}"
     return Graphic(
         (
-            f'A pie chart titled "{title}" with {_NUMBERS[len(inks)]} slices.',
-            f"A pie chart with {colours} slices.",
+            f'A pie chart with the text "{title}" and colored slices.',
+            f'A pie chart with the text "{title}" on a white background.',
         ),
-        f'A pie chart is titled "{title}". It has {_NUMBERS[len(inks)]} slices on a white '
-        f"background. The slices are {colours}.",
+        f'A pie chart has the text "{title}". Its slices are {colours}. The background is white.',
     )
 
 
@@ -130,7 +87,7 @@ def _banner(image: Image.Image, rng: random.Random) -> Graphic:
     return Graphic(
         (
             f'{_a(paper)} banner that says "{text}" in {ink} letters.',
-            f"A banner with {ink} text on {_a(paper)} background.",
+            f'A banner with the text "{text}" on {_a(paper)} background.',
         ),
         f'A banner says "{text}" in large {ink} letters. A smaller line of text stands below it '
         f"on a plain {paper} background.",
@@ -149,11 +106,11 @@ def _chat(image: Image.Image, rng: random.Random) -> Graphic:
         _write(image, (left + 10, top + 10), _sentence(rng, 3), "black", 13)
     return Graphic(
         (
-            f'A screenshot of a chat headed "{title}" with several messages.',
-            f"A screenshot of a chat with gray and {name} message bubbles.",
+            f'A screenshot of a chat with the text "{title}" and several messages.',
+            f'A screenshot of a chat with the text "{title}" and {name} message bubbles.',
         ),
-        f'A screenshot shows a chat headed "{title}". Gray message bubbles are on the left and '
-        f"{name} ones are on the right, on a white background.",
+        f'A screenshot shows a chat with the text "{title}". Its message bubbles are gray and '
+        f"{name}. The background is white.",
     )
 
 
@@ -169,11 +126,11 @@ def _flow(image: Image.Image, rng: random.Random) -> Graphic:
             draw.polygon([middle - 7, top - 12, middle + 7, top - 12, middle, top], "black")
     return Graphic(
         (
-            f'A flowchart with a box labeled "{steps[0]}" and arrows.',
-            f"A flowchart with {_NUMBERS[len(steps)]} boxes joined by arrows.",
+            f'A flowchart with the text "{steps[0]}" and boxes joined by arrows.',
+            f'A flowchart of pale blue boxes with the text "{steps[0]}".',
         ),
-        f'A flowchart has a box labeled "{steps[0]}". Black arrows join its '
-        f"{_NUMBERS[len(steps)]} pale blue boxes from top to bottom on a white background.",
+        f'A flowchart has the text "{steps[0]}". Black arrows join its pale blue boxes from top '
+        "to bottom. The background is white.",
     )
 
 
@@ -182,14 +139,14 @@ def _page(image: Image.Image, rng: random.Random) -> Graphic:
     for top in range(64, image.height - 30, 20):
         _write(image, (30, top), _sentence(rng, rng.randint(4, 6)), "black", 13)
     return Graphic(
-        (f'A page of printed text headed "{title}".', "A white page with lines of black text."),
-        f'A page of printed text is headed "{title}". Many short lines of black text run down '
-        "the white page below the heading.",
+        (f'A printed page with the text "{title}".', f'A white page with the text "{title}".'),
+        f'A printed page has the text "{title}". Many short lines of black print run down it. '
+        "The paper is white.",
     )
 
 
 _KINDS: tuple[Callable[[Image.Image, random.Random], Graphic], ...]
-_KINDS = _bars, _banner, _line, _pie, _chat, _flow, _page, _banner, _pie, _blank
+_KINDS = _banner, _pie, _chat, _flow, _page, _banner, _pie, _blank
 
 
 def drawn_graphics(count: int, seed: str = "graphics") -> list[Sample]:

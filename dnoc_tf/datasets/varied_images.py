@@ -63,7 +63,7 @@ class VariedImages(Dataset):
 
     data_dir_holds = "the folders that the model card of `fluent` lists"
 
-    graphics: int = 60
+    graphics: int = 56
     val_images: int | None = dataclasses.field(default=None, compare=False)
 
     def read(self, data_dir: str | None) -> Splits:

@@ -17,8 +17,6 @@ from dnoc_tf.text import names, word_lists
 from dnoc_tf.text.placeholders import PL, PL_PLURAL
 
 _replace, _matches = tf.strings.regex_replace, tf.strings.regex_full_match
-_LOWEST_TITLE = 0.2
-"""A title begins within this share of the height from the top."""
 
 
 def _words(found: Found, tokenizer: Tokenizer) -> list[tf.Tensor]:
@@ -53,14 +51,6 @@ def _grounded(words: tf.Tensor, chosen: tf.Tensor, hints: Hints) -> tf.Tensor:
     fits = (meant[..., None] == label_keys(hints.found.labels)[:, None]) & unnamed[:, None]
     fits &= tf.cumsum(tf.cast(fits, tf.int32), 1) == 1
     return tf.maximum(chosen, tf.reduce_max(tf.where(fits, tf.range(SLOTS), -1), 2))
-
-
-def _without_false_titles(words: tf.Tensor, is_low: tf.Tensor) -> tf.Tensor:
-    """A line that `is_low` in the image, such as an axis's label, is not called its title."""
-    false = _matches(words, " (titled|headed)") & following(is_low)
-    verb = (words == " is") & following(false)
-    words = tf.where(false, tf.where(tf.roll(verb, 1, 1), " the text", " with the text"), words)
-    return tf.where(verb, " has", words)
 
 
 def _capitalised(words: tf.Tensor, is_name: tf.Tensor) -> tf.Tensor:
@@ -105,9 +95,6 @@ def spell(
     words = tf.where(before_name & (words == first_word), "", words)
 
     template = tf.where(template == f" {word_lists.NAMING}", "", template)
-
-    is_low = (chosen >= 0) & of_slot(hints.quoted & (hints.found.boxes[..., 1] > _LOWEST_TITLE))
-    template, words = (_without_false_titles(each, is_low) for each in (template, words))
 
     chosen = _grounded(words, chosen, hints)
     is_name = (chosen >= 0) & of_slot((hints.found.binding & hints.readable) | hints.quoted)

@@ -164,20 +164,6 @@ def test_no_capital_letter_is_written_and_only_the_memory_quotes():
     assert [(m.text, m.source) for m in caption.mentions] == [(line, "text")]
 
 
-@pytest.mark.parametrize(
-    "said, top, expected",
-    [
-        ("titled", 0.1, "titled"),
-        ("titled", 0.8, "with the text"),
-        ("is titled", 0.8, "has the text"),
-    ],
-)
-def test_only_a_line_near_the_top_is_a_title(said, top, expected):
-    label, _, *rest = row('"X"', "text")
-    caption = write([f'a star {said} "X"'], (label, (0.1, top, 0.9, 0.9), *rest))
-    assert caption.text == f'a star {expected} "X"'
-
-
 def test_a_callers_quotation_is_text_that_need_not_be_said():
     assert write(ON_GRASS, given('"X"')).mentions == ()
     assert write(['a star on "X"'], given('"X"')).mentions[0].source == "text"
