@@ -12,5 +12,5 @@ from dnoc_tf.formats.detections import Detection, Detections
 from dnoc_tf.serving.captioner import Captioner
 from dnoc_tf.text.caption import Caption, Mention, Result
 
-__version__ = "1.3.0"
+__version__ = "1.4.0"
 __all__ = ["Caption", "Captioner", "Detection", "Detections", "DnocError", "Mention", "Result"]

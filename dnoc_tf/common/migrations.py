@@ -9,7 +9,7 @@ from typing import Any
 from dnoc_tf.common import files
 from dnoc_tf.common.errors import DnocError
 
-VERSIONS = {"records": 3, "run": 4, "export": 4}
+VERSIONS = {"records": 3, "run": 5, "export": 5}
 _PHRASEBOOK = "phrases", "phrase_evidence", "phrase_weight", "colour_evidence"
 
 
@@ -59,7 +59,8 @@ def current(config: dict[str, Any]) -> dict[str, Any]:
 
 def run_bindings(version: int) -> list[str]:
     """The settings that a run of `version` has without saying so."""
-    return ["Lstm.shared_state = True"] if version < 4 else []
+    until = {"Lstm.shared_state = True": 3, "Dnoc.query_map = True": 4}
+    return [binding for binding, last in until.items() if version <= last]
 
 
 def gin_text(text: str) -> str:

@@ -25,6 +25,8 @@ _WORD_AXES |= {"meanings/when_true": 0}
 _LABELS = "labels/embeddings"
 _FIRST_STATE = re.compile(r"\bimage/(kernel|bias)$")
 """If this map gave both h and c, each of the two starts as a copy of it."""
+_QUERY_MAP = re.compile(r"\bmemory.query/kernel$")
+"""A model that lacks this map gets the same reads by applying it to its keys."""
 _OF_THE_ENCODER = re.compile(r"\b(photo|looks|photo_in|photo_seen|looks_in|meaning_in|meanings)/")
 _OF_THE_VOCABULARY = re.compile(r"meanings/(table|lengths|usual_photos)$|\bphrasebook/")
 """Constants that each run makes for its own words, and those that earlier versions stored."""
@@ -90,7 +92,12 @@ class WarmStart:
     def give_to(self, model: Writer) -> None:
         """Sets the weights that `model` shares with this one. It may have further ones."""
         own = {migrations.weight_name(w.path, self.version): w for w in model.weights}
-        for name, array in self.weights.items():
+        weights = dict(self.weights)
+        for query in filter(_QUERY_MAP.search, weights.keys() - own.keys()):
+            matrix = weights.pop(query)
+            for name in (query.replace("query/kernel", f"key/{n}") for n in ("kernel", "bias")):
+                weights[name] = weights[name] @ matrix.T
+        for name, array in weights.items():
             if _OF_THE_VOCABULARY.search(name):
                 continue
             grown = self._grown(own[name].path, array, model.vocabulary) if name in own else None

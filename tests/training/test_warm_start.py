@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from dnoc_tf import DnocError
+from dnoc_tf.modeling.paper.dnoc import Dnoc
 from dnoc_tf.modeling.paper.lrcn import Lrcn
 from dnoc_tf.modeling.plus.model import DnocPlus
 from dnoc_tf.records.manifest import Records
@@ -34,6 +35,15 @@ def test_a_grown_model_starts_with_the_chances_that_the_old_one_gave(recipe):
     unknown, size = old.vocabulary.ids["<UNK>"], len(old.vocabulary)
     after[:, unknown] += after[:, size:].sum(1)
     np.testing.assert_allclose(after[:, :size], before, rtol=1e-4)
+
+
+def test_a_model_with_a_query_map_gives_its_reads_to_one_without():
+    old, new = builders.model_of(Dnoc, query_map=True), builders.model_of(Dnoc, seed=2)
+    old.memory.to_key.bias.assign(np.arange(8))
+    weights = {weight.path: weight.numpy() for weight in old.weights}
+    WarmStart("old", old.vocabulary, weights, 4, {}, [], {}, None).give_to(new)
+    before, after = (model(builders.batch_of(model)).reads for model in (old, new))
+    np.testing.assert_allclose(after, before, atol=1e-4)
 
 
 def test_a_run_and_its_export_are_the_same_start(plus_run, plus_export):

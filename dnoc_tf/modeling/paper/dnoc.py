@@ -101,6 +101,8 @@ class Dnoc(Lrcn):
       caption_n_det: Another N_det for captioning with the same weights.
       filler: By default `ReadMemory`.
       dropout: On the image, the LSTM's input and output, object features, keys and the query.
+      query_map: Whether the query gets a second matrix. The paper and its release have one.
+      key_activation: The paper's keys are linear. Its release has "relu".
     """
 
     never_written = (PAD_ID, GO_ID, UNK_ID, PL_PLURAL_ID)
@@ -114,6 +116,8 @@ class Dnoc(Lrcn):
         filler: Filler | None = None,
         dropout: float = 0.5,
         lstm: Lstm | None = None,
+        query_map: bool = False,
+        key_activation: str | None = None,
     ) -> None:
         super().__init__(vocabulary, widths, dropout, lstm)
         self.n_det = n_det
@@ -125,12 +129,12 @@ class Dnoc(Lrcn):
         self.max_detections = max(n_det, self.caption_n_det)
         self.memory_rules = MemoryRules(vocabulary, self.caption_n_det)
         key_width = widths.detector_key or widths.encoder_key
-        self.memory = ObjectMemory(key_width, units := self.lstm.units, len(vocabulary.labels))
+        units, classes = self.lstm.units, vocabulary.labels
+        self.memory = ObjectMemory(key_width, units, len(classes), None, query_map, key_activation)
         # In training. Unscaled, the memory's gradient drowns the words'. No arg max depends on it.
         self.query_scale = units**-0.5
         # Eq. 7: W_pd, each word with its class.
-        classes = enumerate(vocabulary.labels)
-        self._paired_and_detected = {label: n for n, label in classes if label in vocabulary.ids}
+        self._paired_and_detected = {c: n for n, c in enumerate(classes) if c in vocabulary.ids}
 
     def inputs(self, feature: tf.Tensor, top: Detections) -> Inputs:
         keys = top.detector_keys if self.widths.detector_key else top.encoder_keys
@@ -161,7 +165,7 @@ class Dnoc(Lrcn):
         return step_weights(batch.words == PL_ID, batch.weights)
 
     def is_decayed(self, path: str) -> bool:
-        """Not the key and query maps. Their product is a logit, which the L2 term would flatten."""
+        """Not the memory's. Its read is a logit, which the L2 term would flatten."""
         return super().is_decayed(path) and not path.startswith(self.memory.name)
 
     def write(self, scene: Scene, slots: Slots, request: RequestTensors) -> Candidates:
@@ -187,9 +191,11 @@ class Dnoc(Lrcn):
     def get_config(self) -> dict[str, Any]:
         filler = {"class": type(self.filler).__name__, "config": vars(self.filler)}
         own = {"n_det": self.n_det, "caption_n_det": self.caption_n_det, "filler": filler}
-        return {**super().get_config(), **own}
+        memory = {name: getattr(self.memory, name) for name in ("query_map", "key_activation")}
+        return {**super().get_config(), **own, **memory}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Writer:
         kind = {kind.__name__: kind for kind in Filler.__subclasses__()}[config["filler"]["class"]]
+        config = {"query_map": True, **config}  # Stored since format version 5.
         return super().from_config({**config, "filler": kind(**config["filler"]["config"])})

@@ -32,6 +32,8 @@ class ObjectMemory(keras.layers.Layer):
       units: The width of the query and the keys.
       num_classes: N_D.
       state_width: That of the hidden state, if it is not `units`.
+      query_map: Whether the state has a map of its own, besides that of the keys.
+      key_activation: Such as "relu".
     """
 
     def __init__(
@@ -40,6 +42,8 @@ class ObjectMemory(keras.layers.Layer):
         units: int,
         num_classes: int,
         state_width: int | None = None,
+        query_map: bool = True,
+        key_activation: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"name": "memory", **kwargs})
@@ -47,19 +51,22 @@ class ObjectMemory(keras.layers.Layer):
         self.units = units
         self.num_classes = num_classes
         self.state_width = state_width
+        self.query_map = query_map
+        self.key_activation = key_activation
         with keras.name_scope(self.name):
-            self.key_map = dense("key", feature_width, units)
-            self.query_map = dense("query", state_width or units, units, use_bias=False)
+            self.to_key = dense("key", feature_width, units, activation=key_activation)
+            if query_map:
+                self.to_query = dense("query", state_width or units, units, use_bias=False)
         self.built = True
 
     def write(self, features: tf.Tensor, classes: tf.Tensor, drop: Dropout = NO_DROPOUT) -> Memory:
         """Eq. 4 for each detection: features [B, N_det, N_f] and classes [B, N_det], -1 if none."""
-        keys = drop(self.key_map(drop(features)))
+        keys = drop(self.to_key(drop(features)))
         return Memory(keys, tf.one_hot(classes, self.num_classes, dtype=keys.dtype))
 
     def query(self, states: tf.Tensor) -> tf.Tensor:
-        """Eq. 3: q = w h, for the state h that emits <PL>."""
-        return self.query_map(states)
+        """Eq. 3, for the state h that emits <PL>. As (w h) · f = h · (wᵀ f), the keys hold w."""
+        return self.to_query(states) if self.query_map else states
 
     def address(self, queries: tf.Tensor, memory: Memory) -> tf.Tensor:
         """q Kᵀ: how well each of [B, Q, H] queries fits each slot, [B, Q, N_det]."""
@@ -73,5 +80,5 @@ class ObjectMemory(keras.layers.Layer):
         return self.read(self.query(states), self.write(features, classes))
 
     def get_config(self) -> dict[str, Any]:
-        names = ("feature_width", "units", "num_classes", "state_width")
+        names = "feature_width units num_classes state_width query_map key_activation".split()
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -52,7 +52,7 @@ def numpy_losses(model, batch):
             (h, c), last = numpy_step(w, last, h, c), word
             of_words.append(surprise(h @ w["output/kernel"] + w["output/bias"], word))
             if kind >= 0:
-                query = h @ w["query/kernel"] / np.sqrt(len(h))
+                query = h / np.sqrt(len(h))
                 of_reads.append(surprise(query @ keys.T @ values, kind))
         sequence.append(np.mean(of_words))
         memory.append(np.mean(of_reads) if of_reads else 0)
@@ -82,7 +82,7 @@ def test_the_query_is_dropped_once_and_apart_from_the_output():
     *_, query, output = seen
     asked = output.numpy()[layout.pack(batch.words) == PL_ID]
     assert len(seen) == 6  # Words, image, object features, keys, query and output.
-    expected = asked @ numpy_weights(model)["query/kernel"] / np.sqrt(8)
+    expected = asked / np.sqrt(8)
     np.testing.assert_allclose(query, expected, atol=1e-5)
 
 
@@ -140,7 +140,7 @@ def test_the_label_is_the_arg_max_of_eq_6_among_the_classes_in_the_memory():
         h, c = np.split(scene.feature[row].numpy() @ w["image/kernel"] + w["image/bias"], 2)
         for last, mention in zip((GO_ID, PL_ID), caption.mentions, strict=True):
             h, c = numpy_step(w, last, h, c)
-            matches = h @ w["query/kernel"] @ keys.T
+            matches = h @ keys.T
             read = {label: matches[np.equal(labels, label)].sum() for label in labels}
             assert mention.label == max(read, key=read.get)
             slot = np.where(np.equal(labels, mention.label), matches, -np.inf).argmax()

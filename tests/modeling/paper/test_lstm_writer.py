@@ -45,7 +45,7 @@ def test_a_call_gives_each_words_logits_and_drops_units_only_in_training(recipe)
 def test_the_summary_lists_the_papers_parts_and_counts_their_weights():
     lines, words = [], len(VOCABULARY)
     model_of(Dnoc).summary(print_fn=lines.append)
-    total = (6 + 1) * 16 + words * 8 + (8 + 8 + 1) * 32 + (8 + 1) * words + (5 + 1) * 8 + 8 * 8
+    total = (6 + 1) * 16 + words * 8 + (8 + 8 + 1) * 32 + (8 + 1) * words + (5 + 1) * 8
     for expected in ("sequence_model", "memory", f"Total params: {total:,}"):
         assert expected in "".join(lines)
 
