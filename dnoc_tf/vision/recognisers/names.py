@@ -50,18 +50,20 @@ class Usual:
         # A writer knows nouns by their bare vectors. This is what the prompt adds to one.
         self.prompt = tf.reduce_mean(self.noun_vectors - unit(vectors(self._nouns)), 0)
 
+    def _noun_logits(self, views: tf.Tensor) -> tf.Tensor:
+        return self.calibration.logits(unit(views), self.noun_vectors) + self._offsets
+
     def kinds(self, views: tf.Tensor) -> tf.Tensor:
         """The common noun of each view, so that a writer can speak sensibly of "Rex"."""
-        logits = self.calibration.logits(unit(views), self.noun_vectors) + self._offsets
-        return tf.gather(self._nouns, tf.argmax(logits, 1))
+        return tf.gather(self._nouns, tf.argmax(self._noun_logits(views), 1))
 
     def label_signals(self, photo: tf.Tensor, found: Detections) -> Signals:
-        """What tells whether each of the detector's labels is right."""
-        own = label_keys(found.labels)[:, None] == self.rivals
-        in_box, in_photo = (
-            self.calibration.logits(x, self.rival_vectors)
-            for x in (found.encoder_keys, photo[None])
-        )
+        """What tells whether each of the detector's labels is right.
+
+        Only other nouns speak against a label. A setting or an activity does not exclude it.
+        """
+        own = label_keys(found.labels)[:, None] == self._nouns
+        in_box, in_photo = map(self._noun_logits, (found.encoder_keys, photo[None]))
         return {
             "detector's logit": tf.math.log(found.scores / (1.001 - found.scores) + 1e-3),
             "lead": best(in_box, own, _LOWEST) - best(in_box, ~own, _LOWEST),

@@ -229,6 +229,10 @@ def test_a_sure_label_that_the_photo_contradicts_is_dropped_unless_it_is_the_cal
     assert [row[0] for row in recognise([], *scene, given=True)] == ["bed", "dog"]
 
 
+def test_a_setting_that_fills_the_view_does_not_contradict_a_label():
+    assert [row[0] for row in recognise([], [("dog", CORNER)], [("dog", BIG)])] == ["dog"]
+
+
 def test_a_make_must_fit_better_than_the_common_noun_does():
     def found(label):
         names = ListedNames([label], vectors(["piano"]), USUAL)
