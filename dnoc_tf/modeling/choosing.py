@@ -18,8 +18,8 @@ _LOWEST = -50.0
 """Of a search's score. A search that found no sentence reports a huge negative number."""
 Match = Callable[[tf.Tensor], tf.Tensor]
 """An image-text encoder's logit for each of [B, K] sentences and its photo."""
-_USUAL_MATCH = 0.0
-"""Stands for that logit where there is no encoder, as in an export."""
+_USUAL = {"match": 0.0, "mean": -0.6, "has slots": True}
+"""Signals where there is no encoder, as in an export, or where an older export lacks them."""
 _REACH = 3.0
 """A candidate whose score is this far behind is not worth the encoder's time."""
 
@@ -39,10 +39,15 @@ class Sentences(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """What a writer proposes: K `sentences` for each image, and their tokens."""
+    """What a writer proposes: K `sentences` for each image, and their tokens.
+
+    Attributes:
+      word_log_probs: [B, K, W], if shortening has changed the words. Those it dropped have 0.
+    """
 
     sentences: Sentences
     found: Found
+    word_log_probs: tf.Tensor | None = None
 
     @classmethod
     def of(cls, found: Found, spell: Callable[[tf.Tensor, tf.Tensor], Sentences]) -> "Candidates":
@@ -69,15 +74,18 @@ def choose(
     Gives the SavedModel's outputs, and signals for the confidence.
     """
     totals = tf.reduce_sum(candidates.found.scores, 2)
-    matches = tf.zeros_like(totals) + _USUAL_MATCH
+    matches = tf.zeros_like(totals) + _USUAL["match"]
     if match:
         in_reach = totals > tf.reduce_max(totals, 1, keepdims=True) - _REACH
         matches = match(tf.where(in_reach, _text(candidates.sentences.words), ""))
         matches = tf.where(in_reach, matches, _LOWEST)
     best = tf.argmax(totals + match_weight * matches, 1)
-    (chosen, found), matches = tf.nest.map_structure(
-        lambda x: tf.gather(x, best, batch_dims=1), (candidates, matches)
+    sentences, found, log_probs = candidates
+    every = sentences, found, found.log_probs if log_probs is None else log_probs, matches
+    chosen, found, log_probs, matches = tf.nest.map_structure(
+        lambda x: tf.gather(x, best, batch_dims=1), every
     )
+    counted = tf.math.count_nonzero(log_probs, 1, dtype=tf.float32)
     is_unfilled = (chosen.slots < 0) & (chosen.words == f" {PL}")
     words = tf.where(is_unfilled, " " + unfilled, chosen.words)
 
@@ -92,7 +100,9 @@ def choose(
         **{name: behind(getattr(slots, name)) for name in GROUNDING},
         "total": tf.reduce_sum(found.scores, 1),
         "weakest": tf.reduce_min(found.scores, 1),
+        "mean": tf.math.divide_no_nan(tf.reduce_sum(log_probs, 1), counted),
         "match": matches,
+        "has slots": tf.reduce_any(slots.labels != "", 1),
     }
 
 
@@ -102,7 +112,7 @@ def signals_of(outputs: Mapping[str, tf.Tensor]) -> Outputs:
     by_detector = said & (outputs["sources"] == Origin.DETECTOR)
     return {
         **{name: tf.maximum(outputs[name], _LOWEST) for name in ("total", "weakest")},
-        "match": outputs.get("match", _USUAL_MATCH),
+        **{name: outputs.get(name, usual) for name, usual in _USUAL.items()},
         "words": words.row_lengths(),
         "least sure mention": tf.reduce_min(tf.where(said, outputs["scores"], 1.0), 1),
         "detector's mentions": tf.math.count_nonzero(by_detector, 1),

@@ -12,6 +12,7 @@ from absl import flags
 
 from dnoc_tf.common import cli, files, runtime
 from dnoc_tf.serving import presets
+from dnoc_tf.serving.captioner import PHOTOS_AT_ONCE
 from tools.bundle.fitting import fitted
 from tools.quality.photo_sets import code_of, read_labels, truth_of
 
@@ -31,12 +32,14 @@ def _rows(preset: str, photos: list[str]) -> list[dict[str, float]]:
     model, request = LoadedModel(preset, presets.PRESETS[preset]), Request()
     builder, lexicon = model.scene_builder(request), model.lexicon(request)
     rows, labels = [], read_labels(_LABELS.value)
-    for number, photo in enumerate(photos):
-        image = ImageInput(os.path.join(_DATA_DIR.value, photo), None)
-        (outputs,) = model.describe([model.see(image, builder, lexicon)[0]], lexicon)
-        if (code := code_of(photo, captions_from(outputs)[0].text)) in labels:
-            signals = {name: float(column[0]) for name, column in signals_of(outputs).items()}
-            rows.append({**signals, "true": labels[code].true, "photo": number})
+    for start in range(0, len(photos), PHOTOS_AT_ONCE):  # As `caption` does, for the same words.
+        batch = photos[start : start + PHOTOS_AT_ONCE]
+        images = (ImageInput(os.path.join(_DATA_DIR.value, photo)) for photo in batch)
+        (outputs,) = model.describe([model.see(x, builder, lexicon)[0] for x in images], lexicon)
+        for row, (photo, caption) in enumerate(zip(batch, captions_from(outputs), strict=True)):
+            if label := labels.get(code_of(photo, caption.text)):
+                signals = {name: float(x[row]) for name, x in signals_of(outputs).items()}
+                rows.append({**signals, "true": label.true, "photo": start + row})
     return rows
 
 

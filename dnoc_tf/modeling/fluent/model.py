@@ -209,11 +209,11 @@ class FluentDnoc(Writer):
             scene.grid, hints, request.detail, slots.offer.setting_only
         )
         found = self.search.run(self.step, tokenizer, prompted, real, hints, slots.offer, request)
-        written = spell(found, hints, tokenizer, self.shortening, request.detail).sentences
+        written = spell(found, hints, tokenizer, self.shortening, request.detail)
         lists = listing.listed(every, request.detail, found.tokens.shape[-1])
-        pairs = zip(lists, written, strict=True)
+        pairs = zip(lists, written.sentences, strict=True)
         either = Sentences(*(tf.where(as_list[..., None], x[:, None], y) for x, y in pairs))
-        return Candidates(either, found)
+        return written._replace(sentences=either)
 
     def get_config(self) -> dict[str, Any]:
         own = {"source": hub.portable(self.source), "rank": self.rank, "min_score": self.min_score}

@@ -106,7 +106,9 @@ class Progress(NamedTuple):
     @classmethod
     def of(cls, texts: tf.Tensor, detail: tf.Tensor) -> "Progress":
         between, needs_name = _matches(texts, r"|.*[.!?]"), is_naming(texts)
-        needs_quotation = _matches(texts, r".* (titled|entitled|says|saying)")
+        needs_quotation = _matches(
+            texts, r".* (titled|entitled|says|saying|(with|and|has) the text)"
+        )
         sentences = tf.strings.length(_replace(_replace(texts, r"[.!?]( |$)", "\n"), ".", ""))
         finished = _matches(texts, rf"( \S+){{{_FEWEST_WORDS},}}") & ~needs_name & ~needs_quotation
         finished &= ~_matches(texts, rf".* ({_any_of(word_lists.UNFINISHED)}|another)|.*[ ,;:-]")

@@ -100,6 +100,9 @@ def spell(
     is_name = (chosen >= 0) & of_slot((hints.found.binding & hints.readable) | hints.quoted)
     fixed = is_name | ((chosen >= 0) & of_slot(hints.found.mention))
     sentences = shortening(Sentences(template, words, chosen), log_probs, fixed, detail)
+    kept = tf.where(sentences.words == words, log_probs, 0.0)
     words = tf.where(detail, _capitalised(sentences.words, is_name), sentences.words)
-    rows = sentences._replace(words=words)
-    return Candidates(Sentences(*(tf.reshape(x, [-1, count, steps]) for x in rows)), found)
+    *rows, kept = (
+        tf.reshape(x, [-1, count, steps]) for x in (*sentences._replace(words=words), kept)
+    )
+    return Candidates(Sentences(*rows), found, kept)

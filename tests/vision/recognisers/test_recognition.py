@@ -224,7 +224,7 @@ def test_a_list_overrules_the_detector_for_its_own_classes():
 
 
 def test_a_sure_label_that_the_photo_contradicts_is_dropped_unless_it_is_the_callers():
-    scene = [("dog", LEFT)], [("dog", LEFT), ("bed", CORNER)]
+    scene = [("dog", LEFT), ("piano", CORNER)], [("dog", LEFT), ("bed", CORNER)]
     assert [row[0] for row in recognise([], *scene)] == ["dog"]
     assert [row[0] for row in recognise([], *scene, given=True)] == ["bed", "dog"]
 
