@@ -16,6 +16,7 @@ _IN_PREPOSITIONS = "front top middle edge side center end close".split()
 _NOT_PARTICIPLES = """building ceiling clothing crossing drawing filling frosting icing lettering
 opening painting railing siding string thing topping wedding wing writing""".split()
 _IRREGULAR = "built cut drawn held hung laid lit made seen set shown spread stuck worn".split()
+_OWNING, _ANYWHERE = ("has", "have", "wears", "with"), ("background", "ground", "surface")
 _SHADES = "bright dark deep light pale".split()
 
 
@@ -30,6 +31,15 @@ def _preceding(x: tf.Tensor) -> tf.Tensor:
 def _after(mask: tf.Tensor) -> tf.Tensor:
     """How many of the later places are true."""
     return tf.cumsum(tf.cast(mask, tf.int32), 1, exclusive=True, reverse=True)
+
+
+def _is_the_point(words: tf.Tensor) -> tf.Tensor:
+    """Adjectives without which a phrase says nothing: "has a black nose", "on a red surface"."""
+    places, after = tf.range(words.shape[1]), following(words)
+    opens = _among(words, [*word_lists.PREPOSITIONS, *_OWNING, "is", "are", r"\."])
+    last = tf.reduce_max(tf.where(opens[:, None] & (places < places[:, None]), places, 0), 2)
+    is_bare = _among(tf.gather(words, last, batch_dims=1), _OWNING) | _among(after, _ANYWHERE)
+    return _among(words, word_lists.ADJECTIVES) & ~_among(after, word_lists.ADJECTIVES) & is_bare
 
 
 def _replaced(sentences: Sentences, where: tf.Tensor, new: tf.Tensor | str) -> Sentences:
@@ -88,10 +98,8 @@ class Shortening:
         clause = (_after(opens) == 0) & tf.reduce_any(opens, 1, True)
         left = tf.math.count_nonzero(~clause & (words != "") & (words != ","), 1, keepdims=True)
         is_guess = tf.reduce_sum(tf.where(clause, log_probs, 0.0), 1, True) < self.clause
-        is_its_point = (
-            clause & (_preceding(words) == " with") & _among(words, word_lists.ADJECTIVES)
-        )
-        is_guess |= tf.reduce_any(is_its_point & (log_probs < self.adjective), 1, True)
+        doubted = clause & _is_the_point(words) & (log_probs < self.adjective)
+        is_guess |= tf.reduce_any(doubted, 1, True)
         needed = tf.reduce_any((clause & fixed) | (~clause & (words == " between")), 1, True)
         return clause & is_guess & ~needed & (left >= _FEWEST_WORDS)
 
@@ -113,9 +121,8 @@ class Shortening:
         before, after = _preceding(words), following(words)
         modifies = tf.strings.regex_full_match(after, r" \pL.*")
         modifies &= ~_among(after, word_lists.UNFINISHED)
-        # "with eyes" would say nothing.
-        opened = _among(before, word_lists.UNFINISHED - {"and", "is", "are", "very", "with"})
-        adjective = _among(words, word_lists.ADJECTIVES) & opened & modifies
+        opened = _among(before, word_lists.UNFINISHED - {"and", "is", "are", "very"})
+        adjective = _among(words, word_lists.ADJECTIVES) & opened & modifies & ~_is_the_point(words)
         adjective &= ~tf.strings.regex_full_match(after, r" \w+ing") & (log_probs < self.adjective)
         sentences = _replaced(sentences, adjective, "")
 
