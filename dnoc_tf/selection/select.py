@@ -79,10 +79,10 @@ def select(scene: Scene, request: RequestTensors, rules: MemoryRules) -> Slots:
     """Fills the memories of a batch of scenes. It is pure, and can be traced."""
     offer = offered(scene.detections, request, rules.max_mentions)
     found = offer.found
-    if not rules.by_class:
+    if not rules.by_class:  # The paper's recipe.
         return Slots(top_boxes(found, rules.size), offer)
     found = found.replace(names=naming.names_of(found.labels, rules.vocabulary, found.names))
-    if rules.min_hint_score is None:
+    if rules.min_hint_score is None:  # DNOC+. What follows this branch is the fluent writer's.
         foreign = naming.is_foreign(found.labels, rules.vocabulary)
         slots, geometry = group_by_label(found, rules.size, rules.min_share, foreign)
         return Slots(slots, offer, geometry)

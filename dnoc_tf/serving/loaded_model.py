@@ -167,6 +167,7 @@ class LoadedModel:
         )
 
     def _graph(self) -> Any:
+        """`Writer.describe`, as `tracing.module_of` wraps it."""
         with self._writing:
             self._module = self._module or tracing.traced(self._folder, self.info)
             return self._module.describe

@@ -64,7 +64,7 @@ def _source_digest() -> str:
 def traced(folder: str, info: ExportInfo) -> Any:
     """`module_of` a writer that is stored as a config and weights."""
     confidence = stored.read_confidence(folder, info)
-    if info.frozen:  # A cached graph would hold a copy of the pretrained weights.
+    if info.frozen:  # As in `fluent`. A cached graph would hold a copy of the pretrained weights.
         writer, precision = (
             stored.build(folder, info),
             runtime.precision(runtime.fastest_precision()),

@@ -82,11 +82,10 @@ class FluentDnoc(Writer):
         self.memory_rules = MemoryRules(
             vocabulary,
             prompt.OBJECT_SLOTS,
-            True,
-            0.0,
-            _MAX_MENTIONS,
-            min_score,
-            quotations.MOST_LINES,
+            by_class=True,
+            max_mentions=_MAX_MENTIONS,
+            min_hint_score=min_score,
+            lines=quotations.MOST_LINES,
         )
         self.files = smolvlm_files(source) if source else SmolVlmTower().files
         self.backbone = self.files.pinned()
@@ -202,6 +201,7 @@ class FluentDnoc(Writer):
         return words, placeholders, prompted._replace(cache=cache)
 
     def write(self, scene: Scene, slots: Slots, request: RequestTensors) -> Candidates:
+        """Prompts, searches, spells and shortens. Too many required names become a plain list."""
         tokenizer, every = tokenizer_of(self.files), hints_of(slots.found, self.vocabulary)
         as_list = listing.needs_a_list(every)[:, None]
         hints = every._replace(asked=tf.where(as_list, Asked.NO, every.asked))

@@ -24,7 +24,7 @@ class Pointer(keras.layers.Layer):
     def __init__(self, width: int) -> None:
         super().__init__(name="pointer", dtype="float32", autocast=False)
         with keras.name_scope(self.name):
-            self.memory = ObjectMemory(width, _UNITS, SLOTS, width)
+            self.memory = ObjectMemory(width, _UNITS, SLOTS, width, query_map=True)
             self.number = dense("number", width, 2, kernel_initializer="zeros")
         self.built = True
 

@@ -35,7 +35,7 @@ SCORERS = {
     "listed name": scorer(-8, {"over other names": 1, "under nouns": 5}),
     "example": scorer(-13, {"similarity": 1}),
     "box": BOX,
-    "detector's label": scorer(2, {"lead": 1}),
+    "detector's label": scorer(2, {"lead": 1, "person": 20}),
 }
 
 
@@ -242,8 +242,9 @@ def test_a_make_must_fit_better_than_the_common_noun_does():
 
 
 def test_a_thing_below_the_least_score_replaces_nothing():
-    found = recognise([listed("tiger")], [("tiger", BIG)], [("zebra", BIG)], min_score=1.0)
-    assert found == [("zebra", BIG, "detector")]
+    scene = [listed("tiger")], [("tiger", BIG)], [("zebra", BIG)]
+    assert [row[0] for row in recognise(*scene, score=0.6)] == ["tiger"]
+    assert recognise(*scene, score=0.6, min_score=1.0) == [("zebra", BIG, "detector")]
 
 
 def test_a_required_label_keeps_its_last_detection():
